@@ -1,0 +1,1 @@
+"""Pull request review by language models, under a hard cap in money."""
