@@ -55,6 +55,7 @@ class Unit:
     risk: float
     reasons: tuple[str, ...]
     lenses: frozenset[str]  # built-in lenses, beyond correctness, that its content calls for
+    heading: str = ""  # the nearest unindented line above its context, as in git's hunk headers
 
     @property
     def path(self) -> str:

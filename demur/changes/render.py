@@ -1,0 +1,130 @@
+"""The text of some units, as a model reads it, and its exact size."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from demur.changes.hunks import CONTEXT, windows
+from demur.changes.model import FileChange, Hunk, Line, Unit
+
+_MAX_CONTEXT_CHARS = 300
+_MAX_HEADING_CHARS = 80
+# Git does not end a line at these, but a model or a compiler may.
+_LINE_BREAKS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+def render(units: Iterable[Unit], context: int = CONTEXT) -> str:
+    files: dict[str, dict[int, list[Unit]]] = defaultdict(lambda: defaultdict(list))
+    for unit in sorted(units, key=place):
+        files[_file_header(unit.file)][id(unit.hunk)].append(unit)
+    rows = []
+    for header, hunks in files.items():
+        rows.append(header)
+        for in_hunk in hunks.values():
+            rows += _hunk_rows(in_hunk, context)
+    return _escaped("".join(rows))
+
+
+def fit(units: Sequence[Unit], max_bytes: int) -> tuple[Unit, ...]:
+    """Take units in order, skipping those that would carry the rendering past `max_bytes`."""
+    page = Page(max_bytes)
+    return tuple(unit for unit in units if page.add(unit))
+
+
+def place(unit: Unit) -> tuple[str, int, int, int]:
+    """A sort key for reading order."""
+    first = unit.hunk.lines[0]
+    return unit.path, first.new, first.sign == "+", unit.span.start
+
+
+def size_alone(file: FileChange, hunk: Hunk, span: range, heading: str) -> int:
+    window = _window(hunk, span)
+    rows = (_row(hunk.lines[index], index in span) for index in window)
+    return _size(_file_header(file) + _run_header(hunk, window.start, heading) + "".join(rows))
+
+
+@dataclass
+class _Shown:
+    rows: dict[int, int] = field(default_factory=dict)  # bytes, by index into the hunk
+    headers: dict[int, int] = field(default_factory=dict)  # bytes, by the index a run starts at
+
+
+class Page:
+    """Tracks what `render` would return as units are added, without rendering them all again."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.room = max_bytes
+        self._files: set[str] = set()
+        self._hunks: dict[int, _Shown] = defaultdict(_Shown)
+
+    def add(self, unit: Unit) -> bool:
+        """Add the unit if it fits."""
+        shown, window = self._hunks[id(unit.hunk)], _window(unit.hunk, unit.span)
+        file_header = _file_header(unit.file)
+        rows = {
+            index: _size(_row(unit.hunk.lines[index], index in unit.span))
+            for index in window
+            if index in unit.span or index not in shown.rows
+        }
+        headers = {index + 1: 0 for index in window if index + 1 in shown.headers}
+        if window.start not in shown.rows and window.start - 1 not in shown.rows:
+            headers[window.start] = _size(_run_header(unit.hunk, window.start, unit.heading))
+        growth = (
+            sum(size - shown.rows.get(index, 0) for index, size in rows.items())
+            + sum(size - shown.headers.get(index, 0) for index, size in headers.items())
+            + (0 if file_header in self._files else _size(file_header))
+        )
+        if growth > self.room:
+            return False
+        self.room -= growth
+        self._files.add(file_header)
+        shown.rows |= rows
+        shown.headers |= headers
+        return True
+
+
+def _hunk_rows(units: list[Unit], context: int) -> Iterator[str]:
+    hunk = units[0].hunk
+    reviewed = {index for unit in units for index in unit.span}
+    headings = {max(unit.span.start - context, 0): unit.heading for unit in reversed(units)}
+    for window in windows((unit.span for unit in units), context):
+        yield _run_header(hunk, window.start, headings[window.start])
+        for index, line in enumerate(hunk.lines[window.start : window.stop], window.start):
+            yield _row(line, index in reviewed)
+
+
+def _window(hunk: Hunk, span: range) -> range:
+    return range(max(span.start - CONTEXT, 0), min(span.stop + CONTEXT, len(hunk.lines)))
+
+
+def _file_header(file: FileChange) -> str:
+    origin = f" from {_quoted(file.old_path)}" if file.status == "renamed" else ""
+    return f"## {_quoted(file.path)} ({file.status}{origin})\n"
+
+
+def _quoted(path: str) -> str:
+    return json.dumps(path, ensure_ascii=False)
+
+
+def _run_header(hunk: Hunk, start: int, heading: str) -> str:
+    return f"@@ line {hunk.lines[start].new} {heading[:_MAX_HEADING_CHARS]}".rstrip() + "\n"
+
+
+def _row(line: Line, reviewed: bool) -> str:
+    if reviewed:
+        return f"{line.sign}{line.text}\n"
+    if line.sign == "-":
+        return ""
+    if len(line.text) > _MAX_CONTEXT_CHARS:
+        return f" {line.text[: _MAX_CONTEXT_CHARS - 3]}...\n"
+    return f" {line.text}\n"
+
+
+def _escaped(text: str) -> str:
+    return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def _size(text: str) -> int:
+    return len(_escaped(text).encode())

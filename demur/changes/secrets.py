@@ -1,0 +1,154 @@
+"""Find credentials in text, and hide them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from demur.changes.model import FileChange, Line
+
+MASK = "[masked secret]"
+
+
+class Secret(NamedTuple):
+    line: Line
+    kind: str
+    certain: bool  # the format proves it, where otherwise only its place suggests it
+
+
+class _Found(NamedTuple):
+    start: int
+    stop: int
+    kind: str
+    certain: bool
+
+
+# Each pattern starts with a literal, which `re` finds many times faster than an alternation.
+_TOKEN_FORMATS = (
+    ("GitHub token", "gh", r"[pousr]_[A-Za-z0-9]{36,}"),
+    ("GitHub token", "github_pat_", r"\w{50,}"),
+    ("GitLab token", "glpat-", r"[\w-]{20,}"),
+    ("AWS access key", "A", r"[KS]IA[A-Z0-9]{16}\b"),
+    ("Google API key", "AIza", r"[\w-]{35,}"),
+    ("Google OAuth secret", "GOCSPX-", r"[\w-]{28,}"),
+    ("model provider key", "sk-", r"(?:(?:ant|proj|svcacct|admin|or)-[\w-]{32,}|[A-Za-z0-9]{32,})"),
+    ("Stripe key", "sk_live_", r"[A-Za-z0-9]{20,}"),
+    ("Stripe key", "rk_live_", r"[A-Za-z0-9]{20,}"),
+    ("Slack token", "xox", r"[abeprs]-\d[A-Za-z0-9-]{20,}"),
+    ("Slack webhook", "hooks.slack.com/services/", r"T\w+/B\w+/\w{20,}"),
+    ("npm token", "npm_", r"[A-Za-z0-9]{36,}"),
+    ("PyPI token", "pypi-", r"AgE[\w-]{50,}"),
+    ("Hugging Face token", "hf_", r"[A-Za-z0-9]{34,}"),
+    ("SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43,}"),
+    ("JSON web token", "eyJ", r"[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}"),
+)
+_TOKENS = [
+    (kind, re.compile(rf"{re.escape(prefix)}(?<![\w-]{re.escape(prefix)}){rest}", re.ASCII))
+    for kind, prefix, rest in _TOKEN_FORMATS
+]
+_URL_PASSWORD = re.compile(r"://[^\s/:@\"']{0,100}+:([^\s/@\"']{3,200}+)@[\w\[]")
+_VALUE = (
+    r"""(?:[_-]?(?:key|base|value))?["'\]]{0,2}(?::[ &]{0,2}\w{1,12}(?= =))?[ \t]{0,20}"""
+    r"""(?::=|=>|[=:])[ \t]{0,20}"""
+    r"""(?:[bru]?["'`]([^\s"'`]{8,}+)["'`]|([\w+/=~-]{12,}+)(?=[ \t]*+(?:$|#)|[&"']|;\w))"""
+)
+_NAMES = ("secret", "token", "passw(?:or)?d", "api[_-]?key", "access[_-]?key", "private[_-]?key")
+_ASSIGNMENTS = [
+    *(re.compile(name + _VALUE, re.MULTILINE) for name in (*_NAMES, "accountkey")),
+    re.compile(r"bearer ([\w+/=.~-]{20,})"),
+    re.compile(r"basic ([\w+/]{16,}+=*)(?=[\"'])"),
+]
+_PLACEHOLDER = re.compile(r"example|placeholder|changeme|dummy|your[_-]|xxxx|\*\*\*", re.IGNORECASE)
+_TEMPLATE = re.compile(r"^[$%<\[]|[{}]|\$\(|://")
+_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
+_KEY_PART = re.compile(r"(?:\\n|(?<![A-Za-z0-9+/\\]))([A-Za-z0-9+/]{4,}+={0,2})")
+_KEY_PREAMBLE = re.compile(r"\W*+(?:$|Proc-Type:|DEK-Info:|Version:|Comment:)")
+
+
+def mask(text: str) -> str:
+    """Replace each credential by MASK. Every line stays on its line."""
+    pieces = []
+    done = 0
+    for found in sorted(_find(text)):
+        if found.start >= done:
+            pieces += [text[done : found.start], MASK]
+        done = max(done, found.stop)
+    return "".join([*pieces, text[done:]])
+
+
+def mask_heading(heading: str) -> str:
+    """Git may pick a line from the middle of a private key as a hunk's heading."""
+    return "" if _KEY_TEXT.match(heading) else mask(heading)
+
+
+def secrets_in(file: FileChange) -> Iterator[Secret]:
+    """The secrets on the added lines of an unmasked file: at most one a line, and one a key."""
+    for hunk in file.hunks:
+        lines = [line for line in hunk.lines if line.sign != "-"]
+        text = "\n".join(line.text for line in lines)
+        by_row: dict[int, Secret] = {}
+        row = position = 0
+        for found in sorted(_find(text)):
+            row += text.count("\n", position, found.start)
+            position = found.start
+            if lines[row].sign == "+" and (found.certain or row not in by_row):
+                by_row[row] = Secret(lines[row], found.kind, found.certain)
+        for row, secret in by_row.items():
+            above = by_row.get(row - 1)
+            if not (above and above.kind == secret.kind == "private key"):
+                yield secret
+
+
+def _find(text: str) -> Iterator[_Found]:
+    for kind, pattern in _TOKENS:
+        for match in pattern.finditer(text):
+            if len(set(match[0][-16:])) > 4 and not _PLACEHOLDER.search(match[0]):
+                yield _Found(*match.span(), kind, certain=kind != "JSON web token")
+    for match in _URL_PASSWORD.finditer(text):
+        if not _is_stand_in(match[1]) and match[1].lower() not in ("pass", "password", "secret"):
+            yield _Found(*match.span(1), "password in a URL", certain=False)
+    lowered = text.encode("ascii", "replace").decode().lower()  # keeps every offset
+    for pattern in _ASSIGNMENTS:
+        for match in pattern.finditer(lowered):
+            start, stop = match.span(match.lastindex or 0)
+            if _looks_random(text[start:stop]):
+                yield _Found(start, stop, "password or token", certain=False)
+    if "PRIVATE KEY" in text:
+        yield from _private_keys(text)
+
+
+def _is_stand_in(value: str) -> bool:
+    return bool(_PLACEHOLDER.search(value) or _TEMPLATE.search(value))
+
+
+def _looks_random(value: str) -> bool:
+    """Tell a generated value or a strong password from a name, a path or a phrase."""
+    if _is_stand_in(value) or len(set(value)) < 7:
+        return False
+    in_words = sum(map(len, _WORD.findall(value))) / len(value)
+    digits = len(re.findall(r"\d+", value))
+    if digits and re.search(r"[!@#%^&*?]", value):
+        return in_words > 0 or digits > 1
+    if digits:
+        return not value.isdigit() and (digits > 2 or in_words < 0.6)
+    return len(value) >= 20 and value.isalpha() and in_words < 0.7
+
+
+def _private_keys(text: str) -> Iterator[_Found]:
+    """A hunk may show only one end of a key, so read down from each BEGIN and up from each END."""
+    edges = list(_KEY_EDGE.finditer(text))
+    bounds = [0, *(offset for edge in edges for offset in edge.span()), len(text)]
+    for index, edge in enumerate(edges):
+        begins = edge[1] == "BEGIN"
+        start, stop = bounds[2 * index + 2 * begins :][:2]
+        rows = list(re.compile(r".+").finditer(text, start, stop))
+        body: list[re.Match[str]] = []
+        for row in rows if begins else reversed(rows):
+            parts = list(_KEY_PART.finditer(text, *row.span()))
+            if _KEY_TEXT.search(row[0]) or (len(parts) == 1 and not (begins and " = " in row[0])):
+                body += parts
+            elif not _KEY_PREAMBLE.match(row[0].replace("\\n", "")):
+                break
+        if any(_KEY_TEXT.match(part[1]) for part in body):
+            yield from (_Found(*part.span(1), "private key", certain=True) for part in body)
