@@ -1,0 +1,1 @@
+"""Which price applies to a model at an instant, and where prices come from."""

@@ -1,0 +1,133 @@
+"""The one place that decides which price applies, for the estimate, the gate and the reports."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from decimal import Decimal
+
+from demur.config import Config, Model, Price
+from demur.errors import BadConfig, MissingPrice
+from demur.prices.book import Period, bare_name, plain_name
+from demur.pricing import Rates
+
+
+def full_name(model: Model) -> str:
+    return f"{model.provider}/{model.name}"
+
+
+class Prices:
+    def __init__(self, config: Config, book: Sequence[Period]) -> None:
+        models = config.models.configured().values()
+        self._exchange_rates = config.exchange_rates | {"USD": Decimal(1)}
+        self._in_config = [_as_period(model) for model in models if model.terms()]
+        self.periods = (*self._in_config, *book)
+        self._book: defaultdict[str, list[Period]] = defaultdict(list)
+        for period in book:
+            for name in {bare_name(name) for name in (period.name, *period.aliases)}:
+                self._book[name].append(period)
+        for period in self._in_config:
+            self._refuse_second_entry(period)
+        for period in self.periods:
+            if period.baseline and not self.history(period.baseline):
+                raise MissingPrice(
+                    f"{period.baseline}, the baseline of {period.name}, has no price: "
+                    "add it to the price book, or remove baseline"
+                )
+
+    def at(self, model: Model, when: datetime) -> Rates:
+        return self.rates(self.period_of(model, when), when)
+
+    def named(self, name: str, when: datetime) -> Rates:
+        return self.rates(self.period_named(name, when), when)
+
+    def period_of(self, model: Model, when: datetime) -> Period:
+        # Never another stage's price: the same name can be free on one provider and dear on another.
+        if model.terms():
+            return _as_period(model)
+        return _choose(full_name(model), self._book.get(bare_name(model.name), []), when)
+
+    def period_named(self, name: str, when: datetime) -> Period:
+        return _choose(name, self.history(name), when)
+
+    def history(self, name: str) -> list[Period]:
+        """Every period that answers to the name, oldest first."""
+        bare = bare_name(name)
+        in_config = [period for period in self._in_config if bare_name(period.name) == bare]
+        return sorted([*in_config, *self._book.get(bare, [])], key=lambda period: period.start)
+
+    def rates(self, period: Period, when: datetime) -> Rates:
+        rates = self._in_usd(period)
+        priced_by = period
+        if period.baseline:
+            try:
+                priced_by = self.period_named(period.baseline, when)
+                rates = replace(rates, baseline_rates=self._in_usd(priced_by))
+            except MissingPrice as error:
+                # A baseline is only a comparison, so a gap in its history stops nothing.
+                return replace(rates, notice=f"The baseline of {period.name} is left out: {error}")
+        if priced_by.is_old(when):
+            notice = (
+                f"The price of {priced_by.name} was imported on {priced_by.imported_at:%Y-%m-%d} "
+                "and may be out of date: run demur prices import again."
+            )
+            return replace(rates, notice=notice)
+        return rates
+
+    def _in_usd(self, price: Price) -> Rates:
+        if price.currency not in self._exchange_rates:
+            raise MissingPrice(
+                f"{price.name} is priced in {price.currency}, which has no exchange rate: under "
+                f"[exchange_rates] in the config, set {price.currency} to the USD that 1 "
+                f"{price.currency} buys"
+            )
+        return Rates.of(price, self._exchange_rates[price.currency])
+
+    def _refuse_second_entry(self, in_config: Period) -> None:
+        # Whichever won, an edit to the other would be ignored without a word.
+        for period in self._book.get(bare_name(in_config.name), []):
+            if period.imported_at is None and _distance(in_config.name, period.name) < 2:
+                raise BadConfig(
+                    f"{in_config.name} is priced both in the config and in the price book: "
+                    "move the config's price into the book as a period, or delete one of them"
+                )
+
+
+def _as_period(model: Model) -> Period:
+    return Period.model_construct(name=full_name(model), **model.terms())
+
+
+def _distance(wanted: str, name: str) -> int:
+    """0 for the same name, 1 when only `wanted` has the prefix, 2 for any other."""
+    wanted, name = plain_name(wanted), plain_name(name)
+    return 0 if wanted == name else 1 if wanted.endswith(f"/{name}") else 2
+
+
+def _choose(name: str, periods: Sequence[Period], when: datetime) -> Period:
+    def rank(period: Period) -> tuple[bool, bool, int]:
+        by_alias = bare_name(period.name) != bare_name(name)
+        return by_alias, period.imported_at is not None, _distance(name, period.name)
+
+    if not periods:
+        raise MissingPrice(
+            f"model {name} has no price: set input_price and output_price (USD per million "
+            "tokens; 0 for a local model) in its table, or add it to the price book"
+        )
+    current = [period for period in periods if period.covers(when)]
+    if not current:
+        raise MissingPrice(
+            f"model {name} has no price at {when.isoformat(timespec='seconds')}: "
+            "add a period that covers that time to the price book"
+        )
+    best = min(current, key=rank)
+    rivals = [p for p in current if rank(p) == rank(best) and p.terms() != best.terms()]
+    if rivals:
+        raise MissingPrice(
+            f"model {name} matches different prices ({_names([best, *rivals])}): "
+            "give the right one the model's full name, as provider/name"
+        )
+    return best
+
+
+def _names(periods: Iterable[Period]) -> str:
+    return ", ".join(period.name for period in periods)
