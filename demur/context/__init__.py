@@ -1,0 +1,1 @@
+"""What a reviewer would open beside the diff."""
