@@ -26,11 +26,13 @@ class Preset:
     ceiling_parameter: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     structured_output: Literal["json_schema", "json_object", "none"] = "json_schema"
     service_tier: str | None = None
-    # automatic: nothing to send. keyed: a key for each context. marked: a marker on the context.
-    cache: Literal["automatic", "keyed", "marked"] = "automatic"
+    # What is sent: nothing; a key for each context; that key and OpenAI's marker; Anthropic's.
+    cache: Literal["automatic", "keyed", "breakpoints", "marked"] = "automatic"
     counting_endpoint: str | None = None  # only where counting is known to be free
     unbilled_statuses: frozenset[int] = TURNED_AWAY
     routes_by_price: bool = False
+    hides_schema: bool = False  # enforces the schema as a grammar, which the model never reads
+    cuts_long_prompts: bool = False  # and answers as if it had read all
 
 
 PRESETS: Mapping[str, Preset] = MappingProxyType(
@@ -42,7 +44,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             url_variable="OPENAI_BASE_URL",
             ceiling_parameter="max_completion_tokens",
             service_tier="default",
-            cache="keyed",
+            cache="breakpoints",
         ),
         "anthropic": Preset(
             protocol="anthropic",
@@ -95,6 +97,8 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_variable="OLLAMA_API_KEY",
             url_variable="OLLAMA_HOST",
             key_required=False,
+            hides_schema=True,
+            cuts_long_prompts=True,
         ),
         "vllm": Preset(
             protocol="openai",
@@ -102,6 +106,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_variable="VLLM_API_KEY",
             url_variable="VLLM_BASE_URL",
             key_required=False,
+            hides_schema=True,
         ),
         "llamacpp": Preset(
             protocol="openai",
@@ -109,6 +114,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_variable="LLAMA_API_KEY",
             url_variable="LLAMACPP_BASE_URL",
             key_required=False,
+            hides_schema=True,
         ),
     }
 )
