@@ -181,8 +181,3 @@ class Config(Table):
     lenses: Annotated[dict[Slug, Lens], AnyCaseKeys] = {}
     exchange_rates: Annotated[dict[Currency, Annotated[Amount, Field(gt=0)]], AnyCaseKeys] = {}
     price_book: RelativePath | None = None
-
-
-def key_variable(provider: str) -> str:
-    """The only environment variable that a provider defined in the file can read."""
-    return f"DEMUR_{provider.upper().replace('-', '_')}_API_KEY"

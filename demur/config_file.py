@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from demur.config import BUILT_IN_LENSES, Config, key_variable
+from demur.config import BUILT_IN_LENSES, Config
 from demur.errors import BadConfig
-from demur.presets import PRESETS
+from demur.presets import PRESETS, key_variable
 from demur.prices.book import parse_book
 from demur.prices.resolver import Prices
 from demur.toml_file import read_toml, refusal, suggest

@@ -98,7 +98,9 @@ def _stated(price: Price, prefix: str, usd_per_unit: Decimal) -> dict[str, Decim
 
 def _tier(stated: dict[str, Decimal]) -> Tier:
     assumed = {kind: stated["input"] * multiple for kind, multiple in ASSUMED_MULTIPLES.items()}
-    assumed["cache_write_long"] = max(assumed["cache_write_long"], stated.get("cache_write", 0))
+    assumed["cache_write_long"] = max(
+        assumed["cache_write_long"], (assumed | stated)["cache_write"]
+    )
     unpriced = frozenset(kind for kind, rate in assumed.items() if rate and kind not in stated)
     return Tier(assumed | stated, unpriced)
 

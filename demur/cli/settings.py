@@ -12,7 +12,7 @@ from demur.toml_file import LARGEST_FILE
 def read_settings(path: Path | None) -> tuple[Config, Prices, Path | None]:
     """Read the given config, or the one discovered. With neither, everything is at its default."""
     config, path = read_config(path)
-    book = find_book(config, path) if path else None
+    book = find_book(path, config.price_book) if path and config.price_book else None
     return config, load_prices(config, read_file(book) if book and book.exists() else None), path
 
 
@@ -25,11 +25,9 @@ def read_config(path: Path | None) -> tuple[Config, Path | None]:
     return parse_config(read_file(path), str(path.absolute())), path
 
 
-def find_book(config: Config, config_path: Path) -> Path | None:
-    if config.price_book is None:
-        return None
+def find_book(config_path: Path, price_book: str) -> Path:
     folder = config_path.parent.resolve()
-    book = (folder / config.price_book).resolve()
+    book = (folder / price_book).resolve()
     if not book.is_relative_to(root := repository_root(folder)):
         raise BadConfig(f"{config_path}: price_book: leaves {root}: keep the book inside it")
     return book
@@ -40,9 +38,10 @@ def repository_root(folder: Path) -> Path:
     return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
 
 
-def read_file(path: Path) -> bytes:
+def read_file(path: Path, limit: int = LARGEST_FILE) -> bytes:
+    """At most one byte past the limit: enough for the parser to refuse it."""
     try:
         with path.open("rb") as file:
-            return file.read(LARGEST_FILE + 1)
+            return file.read(limit + 1)
     except OSError as error:
         raise BadConfig(f"cannot read {path}: {error.strerror}") from None

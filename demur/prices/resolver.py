@@ -1,7 +1,7 @@
 """The one place that decides which price applies, for the estimate, the gate and the reports."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -11,6 +11,9 @@ from demur.errors import BadConfig, MissingPrice
 from demur.prices.book import Period, bare_name, plain_name
 from demur.pricing import Rates
 
+# How near a price's name is to the name wanted, when the two end alike.
+SAME_PREFIX, LESS_PREFIX, OTHER_PREFIX = range(3)
+
 
 def full_name(model: Model) -> str:
     return f"{model.provider}/{model.name}"
@@ -18,9 +21,9 @@ def full_name(model: Model) -> str:
 
 class Prices:
     def __init__(self, config: Config, book: Sequence[Period]) -> None:
-        models = config.models.configured().values()
+        self._models = {_as_period(model): model for model in config.models.configured().values()}
         self._exchange_rates = config.exchange_rates | {"USD": Decimal(1)}
-        self._in_config = [_as_period(model) for model in models if model.terms()]
+        self._in_config = [period for period in self._models if period.terms()]
         self.periods = (*self._in_config, *book)
         self._book: defaultdict[str, list[Period]] = defaultdict(list)
         for period in book:
@@ -29,7 +32,7 @@ class Prices:
         for period in self._in_config:
             self._refuse_second_entry(period)
         for period in self.periods:
-            if period.baseline and not self.history(period.baseline):
+            if period.baseline and not self._baselines(period.baseline):
                 raise MissingPrice(
                     f"{period.baseline}, the baseline of {period.name}, has no price: "
                     "add it to the price book, or remove baseline"
@@ -42,12 +45,15 @@ class Prices:
         return self.rates(self.period_named(name, when), when)
 
     def period_of(self, model: Model, when: datetime) -> Period:
-        # Never another stage's price: the same name can be free on one provider and dear on another.
+        # Never another stage's price: a name can be free on one provider and dear on another.
         if model.terms():
             return _as_period(model)
         return _choose(full_name(model), self._book.get(bare_name(model.name), []), when)
 
     def period_named(self, name: str, when: datetime) -> Period:
+        models = [m for m in self._models.values() if _distance(full_name(m), name) < OTHER_PREFIX]
+        if len(models) == 1:
+            return self.period_of(models[0], when)
         return _choose(name, self.history(name), when)
 
     def history(self, name: str) -> list[Period]:
@@ -61,7 +67,7 @@ class Prices:
         priced_by = period
         if period.baseline:
             try:
-                priced_by = self.period_named(period.baseline, when)
+                priced_by = _choose(period.baseline, self._baselines(period.baseline), when)
                 rates = replace(rates, baseline_rates=self._in_usd(priced_by))
             except MissingPrice as error:
                 # A baseline is only a comparison, so a gap in its history stops nothing.
@@ -73,6 +79,10 @@ class Prices:
             )
             return replace(rates, notice=notice)
         return rates
+
+    def _baselines(self, name: str) -> list[Period]:
+        # A local model often shares its name with the hosted one that it is compared to.
+        return [period for period in self.history(name) if not period.baseline]
 
     def _in_usd(self, price: Price) -> Rates:
         if price.currency not in self._exchange_rates:
@@ -86,7 +96,8 @@ class Prices:
     def _refuse_second_entry(self, in_config: Period) -> None:
         # Whichever won, an edit to the other would be ignored without a word.
         for period in self._book.get(bare_name(in_config.name), []):
-            if period.imported_at is None and _distance(in_config.name, period.name) < 2:
+            same_model = _distance(in_config.name, period.name) < OTHER_PREFIX
+            if same_model and period.imported_at is None and not in_config.baseline:
                 raise BadConfig(
                     f"{in_config.name} is priced both in the config and in the price book: "
                     "move the config's price into the book as a period, or delete one of them"
@@ -98,9 +109,10 @@ def _as_period(model: Model) -> Period:
 
 
 def _distance(wanted: str, name: str) -> int:
-    """0 for the same name, 1 when only `wanted` has the prefix, 2 for any other."""
     wanted, name = plain_name(wanted), plain_name(name)
-    return 0 if wanted == name else 1 if wanted.endswith(f"/{name}") else 2
+    if wanted == name:
+        return SAME_PREFIX
+    return LESS_PREFIX if wanted.endswith(f"/{name}") else OTHER_PREFIX
 
 
 def _choose(name: str, periods: Sequence[Period], when: datetime) -> Period:
@@ -122,12 +134,9 @@ def _choose(name: str, periods: Sequence[Period], when: datetime) -> Period:
     best = min(current, key=rank)
     rivals = [p for p in current if rank(p) == rank(best) and p.terms() != best.terms()]
     if rivals:
+        names = ", ".join(period.name for period in (best, *rivals))
         raise MissingPrice(
-            f"model {name} matches different prices ({_names([best, *rivals])}): "
+            f"model {name} matches different prices ({names}): "
             "give the right one the model's full name, as provider/name"
         )
     return best
-
-
-def _names(periods: Iterable[Period]) -> str:
-    return ", ".join(period.name for period in periods)

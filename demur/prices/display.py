@@ -1,0 +1,81 @@
+"""Prices as `demur prices` shows them: one record, printed as JSON or as text."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from demur.prices.book import Period
+from demur.pricing import PRICE_KEYS, Rates, Tier, cap_usd
+
+CLASS_LABELS = {
+    "input_price": "input",
+    "output_price": "output",
+    "cached_input_price": "cache read",
+    "cache_write_price": "cache write",
+    "cache_write_1h_price": "1-hour write",
+}
+
+Record = dict[str, Any]
+
+
+def price_record(period: Period, rates: Rates) -> Record:
+    long_context = {"threshold": rates.threshold, **_tier_record(rates.long_context)}
+    return {
+        "model": period.name,
+        "aliases": period.aliases,
+        "source": "imported" if period.imported_at else "entered",
+        "imported_at": _iso(period.imported_at),
+        "valid_from": _iso(period.valid_from),
+        "valid_until": _iso(period.valid_until),
+        "stated_in": period.currency,
+        **_tier_record(rates.normal),
+        "long_context": long_context if rates.threshold else None,
+        "baseline": period.baseline,
+        "monthly_fee_usd": None if rates.monthly_fee is None else _plain(rates.monthly_fee),
+        "notice": rates.notice,
+    }
+
+
+def price_text(record: Record) -> str:
+    title = record["model"] + (f" ({', '.join(record['stages'])})" if record.get("stages") else "")
+    if "problem" in record:
+        return f"{title}\n  {record['problem']}"
+    facts = {
+        "imported {}": (record["imported_at"] or "")[:10],
+        "from {}": record["valid_from"],
+        "until {}": record["valid_until"],
+        "converted from {}": record["stated_in"] != "USD" and record["stated_in"],
+        "also called {}": " or ".join(record["aliases"]),
+        "baseline {}": record["baseline"],
+        "{} a month": record["monthly_fee_usd"] and cap_usd(Decimal(record["monthly_fee_usd"])),
+    }
+    long_context = record["long_context"]
+    lines = [
+        ", ".join(template.format(fact) for template, fact in facts.items() if fact),
+        f"per million tokens: {_tier_text(record)}",
+        long_context and f"above {long_context['threshold']:,} tokens: {_tier_text(long_context)}",
+        record["notice"],
+    ]
+    return "\n  ".join([title, *filter(None, lines)])
+
+
+def _tier_record(tier: Tier) -> Record:
+    return {
+        "usd_per_million": {key: _plain(tier.per_million[k]) for k, key in PRICE_KEYS.items()},
+        "assumed": [key for kind, key in PRICE_KEYS.items() if kind in tier.assumed],
+    }
+
+
+def _tier_text(tier: Record) -> str:
+    return ", ".join(
+        f"{CLASS_LABELS[key]} {cap_usd(Decimal(amount))}" + " (assumed)" * (key in tier["assumed"])
+        for key, amount in tier["usd_per_million"].items()
+    )
+
+
+def _plain(amount: Decimal) -> str:
+    return cap_usd(amount).removeprefix("$")
+
+
+def _iso(instant: datetime | None) -> str | None:
+    return instant.isoformat() if instant else None

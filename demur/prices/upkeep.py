@@ -1,0 +1,100 @@
+"""Keeping prices true: importing them from a list, and checking them against one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from demur.config import Config
+from demur.errors import MissingPrice
+from demur.prices.book import Period, bare_name
+from demur.prices.editing import BookEditor
+from demur.prices.listing import Listing
+from demur.prices.resolver import Prices, full_name
+from demur.pricing import LONG_CONTEXT, PRICE_KEYS, Rates, cap_usd
+
+# The list holds binary floats, such as 3.0000000000000004e-07.
+SAME_WITHIN = Decimal("1e-9")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: str
+    status: str
+    details: tuple[str, ...] = ()
+
+
+def import_prices(
+    config: Config,
+    book: BookEditor,
+    listing: Listing,
+    *,
+    also: Sequence[str],
+    start: datetime,
+    now: datetime,
+) -> list[Outcome]:
+    """Import the configured models, their baselines, earlier imports, and the names in `also`."""
+    models = config.models.configured().values()
+    entered = {full_name(model) for model in models if model.terms()}
+    wanted = [
+        *(full_name(model) for model in models if not model.terms()),
+        *(price.baseline for price in (*models, *book.periods) if price.baseline),
+        *(period.name for period in book.periods if period.imported_at),
+        *also,
+    ]
+    periods: dict[tuple[str, datetime], Period] = {}
+    unlisted = {}
+    for name in dict.fromkeys(wanted):
+        try:
+            periods |= {(p.name, p.start): p for p in listing.periods(name, start)}
+        except MissingPrice as error:
+            unlisted[name] = str(error)
+    outcomes = []
+    for period in periods.values():
+        announced = (f"from {period.start.isoformat()}",) if period.start > start else ()
+        outcomes.append(Outcome(period.name, book.record(period, now), announced))
+    in_book = {bare_name(name) for p in book.periods for name in (p.name, *p.aliases)}
+    priced = in_book | {bare_name(name) for name in entered}
+    for name, reason in unlisted.items():
+        is_priced = bare_name(name) in priced and name not in also
+        outcomes.append(Outcome(name, "unlisted" if is_priced else "unpriced", (reason,)))
+    advice = ("its price in the config stands; delete that to use an imported one",)
+    return outcomes + [Outcome(name, "entered", advice) for name in sorted(entered)]
+
+
+def check_prices(config: Config, prices: Prices, listing: Listing, now: datetime) -> list[Outcome]:
+    """Compare what each configured model is charged at now with what the list says."""
+    outcomes = []
+    for model in config.models.configured().values():
+        name = full_name(model)
+        try:
+            period = prices.period_of(model, now)
+            ours = prices.rates(period, now)
+        except MissingPrice as error:
+            outcomes.append(Outcome(name, "unpriced", (str(error),)))
+            continue
+        try:
+            listed = listing.periods(period.name if period.imported_at else name, now)[0]
+        except MissingPrice as error:
+            outcomes.append(Outcome(name, "unlisted", (str(error),)))
+            continue
+        if period.baseline or period.monthly_fee is not None:
+            outcomes.append(Outcome(name, "flat-rate"))
+        else:
+            differences = tuple(_differences(ours, Rates.of(listed)))
+            outcomes.append(Outcome(name, "differs" if differences else "same", differences))
+    return list(dict.fromkeys(outcomes))
+
+
+def _differences(ours: Rates, listed: Rates) -> Iterator[str]:
+    tiers = [("", ours.normal, listed.normal)]
+    if listed.threshold:
+        tiers.append((LONG_CONTEXT, ours.long_context, listed.long_context))
+        if ours.threshold != listed.threshold:
+            threshold = ours.threshold or "unset"
+            yield f"long_context_threshold is {threshold}, listed at {listed.threshold}"
+    for prefix, our_tier, listed_tier in tiers:
+        for kind, key in PRICE_KEYS.items():
+            used, stated = our_tier.per_million[kind], listed_tier.per_million[kind]
+            if kind not in listed_tier.assumed and abs(used - stated) > SAME_WITHIN:
+                yield f"{prefix}{key} is {cap_usd(used)}, listed at {cap_usd(stated)}"
