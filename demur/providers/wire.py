@@ -49,7 +49,7 @@ def system_text(dialect: Preset, prompt: Prompt) -> str:
 
 def user_blocks(prompt: Prompt, block: Json, cache_marker: Json) -> list[Json]:
     """The context, then the task. Blank blocks are left out, because providers reject them."""
-    texts = (prompt.context, cache_marker if prompt.cacheable else {}), (prompt.task, {})
+    texts = [(prompt.context, cache_marker if prompt.cacheable else {}), (prompt.task, {})]
     return [{**block, "text": text, **marker} for text, marker in texts if text.strip()]
 
 
