@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from demur.changes.model import Tree
 from demur.context.languages import BY_SUFFIX, folder_of, suffix_of
 from demur.context.layout import Layout
+from demur.context.mentions import may_define
 from demur.context.outline import Call, Function, Outline
 from demur.context.reading import read_first
 from demur.context.resolve import Place, Resolver
@@ -73,17 +74,24 @@ class Codebase:
         return self._resolvers[caller.path].places(call)
 
     def _matches(self, place: Place, caller: Outline, call: Call) -> list[tuple[Outline, Function]]:
-        hints = [prefix + place.name for prefix in caller.language.defined_after]
         matches = []
         for path in place.paths:
             text = self._texts.get(path, "")
-            if not any(hint in text for hint in hints) or not (home := self.outline(path)):
+            promising = path in self._outlines or may_define(
+                text, place.name, caller.language.family
+            )
+            if not promising or not (home := self.outline(path)):
                 continue
             for function in home.by_name.get(place.name, ()):
-                is_constructor = not place.owner and function.owner == function.name
                 in_sight = not function.visible or (
                     home is caller and call.lines.start in function.visible
                 )
-                if in_sight and (is_constructor or function.owner == place.owner):
+                if in_sight and _belongs(function, place.owner):
                     matches.append((home, function))
         return matches
+
+
+def _belongs(function: Function, owner: str | None) -> bool:
+    if owner is None:
+        return bool(function.owner)
+    return function.owner == owner or (not owner and function.owner == function.name)

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from demur.changes.model import Unit
+from demur.context.languages import RUST
 from demur.context.outline import Call, Function, Outline
 
+NO_CODE = re.compile(r"\s*+(?:$|//|/\*|\*/|[#*](?: |$))")
 MAX_CALL_LINES = 12  # past this, a changed line is in a callback rather than in an argument
 
 
@@ -18,7 +20,7 @@ def enclosing(unit: Unit, outline: Outline) -> list[Function]:
     found = {
         function: None
         for line in unit.lines
-        if line.sign != " " and line.text.strip()
+        if line.sign != " " and not NO_CODE.match(line.text)
         if (function := outline.function_at(line.new))
         if line.sign == "+" or line.new > function.lines.start
     }
@@ -30,7 +32,8 @@ def new_calls(unit: Unit, outline: Outline) -> Iterator[Call]:
     added = added_lines(unit)
     for call in outline.calls_over(range(unit.start_line, unit.end_line + 1)):
         lines = call.lines if len(call.lines) <= MAX_CALL_LINES else call.lines[:1]
-        if not added.isdisjoint(lines):
+        is_variant = outline.language is RUST and call.name[0].isupper()
+        if not added.isdisjoint(lines) and not is_variant:
             yield call
 
 

@@ -1,11 +1,15 @@
 """What each grammar calls its functions, types and calls."""
 
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
+
+COMMENT_RUN = re.compile(r"#.*(?:\n\s*+#.*)*+")
+MAX_COMMENT_RUN = 100
 
 
 @dataclass(frozen=True)
@@ -16,17 +20,9 @@ class Language:
     types: str
     calls: str
     implicit_self: bool = False  # a bare call may mean a method of the same type
-    defined_after: tuple[str, ...] = ("",)  # one of these stands before a name being defined
 
 
-PYTHON = Language(
-    "python",
-    "python",
-    "function_definition",
-    "class_definition",
-    "call",
-    defined_after=("def ", "class "),
-)
+PYTHON = Language("python", "python", "function_definition", "class_definition", "call")
 JAVASCRIPT = Language(
     "javascript",
     "javascript",
@@ -37,22 +33,8 @@ JAVASCRIPT = Language(
 )
 TSX = replace(JAVASCRIPT, grammar="tsx", types="class_declaration abstract_class_declaration")
 TYPESCRIPT = replace(TSX, grammar="typescript", calls="call_expression new_expression")
-GO = Language(
-    "go",
-    "go",
-    "function_declaration method_declaration",
-    "",
-    "call_expression",
-    defined_after=("func ", ") "),
-)
-RUST = Language(
-    "rust",
-    "rust",
-    "function_item",
-    "impl_item trait_item",
-    "call_expression",
-    defined_after=("fn ",),
-)
+GO = Language("go", "go", "function_declaration method_declaration", "", "call_expression")
+RUST = Language("rust", "rust", "function_item", "impl_item trait_item", "call_expression")
 JAVA = Language(
     "java",
     "java",
@@ -115,4 +97,12 @@ def stem_of(path: str) -> str:
 def parse(text: str, grammar: str) -> "SgNode":
     from ast_grep_py import SgRoot  # 46 MB of grammars: load them only when there is code to parse
 
+    if grammar == "python":
+        text = COMMENT_RUN.sub(_blank_if_long, text)
     return SgRoot(text, grammar).root()
+
+
+def _blank_if_long(comments: re.Match[str]) -> str:
+    """Python's grammar takes quadratic time over consecutive comments."""
+    lines = comments[0].count("\n")
+    return "\n" * lines if lines > MAX_COMMENT_RUN else comments[0]

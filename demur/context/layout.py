@@ -1,23 +1,26 @@
 """Which files a module or a type may live in, judged from paths alone."""
 
+import heapq
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 
 from demur.context.languages import BY_SUFFIX, folder_of, stem_of, suffix_of
 
-FOLDER_MODULES = ("__init__", "index", "mod", "lib")  # files that stand for their folder
-WORD = re.compile(r"[A-Z]?[a-z]{3,}")
+# Files that stand for their folder.
+FOLDER_MODULES = ("__init__", "index", "mod.rs", "lib.rs")
+NEARBY_FOLDERS = 30
+WORD = re.compile(r"[A-Za-z][a-z]{2,}")
 
 
 def module_of(path: str) -> str:
     """A path as imports spell it: `/a_b/c` for `a-b/src/c/mod.rs`."""
-    if suffix_of(path) in BY_SUFFIX:
+    if _stands_for_folder(path):
+        path = folder_of(path)
+    elif suffix_of(path) in BY_SUFFIX:
         path = path.rpartition(".")[0]
     parts = [part for part in path.replace("-", "_").split("/") if part not in ("", ".", "src")]
-    if parts and parts[-1] in FOLDER_MODULES:
-        parts.pop()
     return "".join(f"/{part}" for part in parts)
 
 
@@ -27,7 +30,13 @@ def squash(name: str) -> str:
 
 
 def words(name: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in WORD.findall(name)}
+    return {word.lower() for word in WORD.findall(name)}
+
+
+def likeliest(paths: Iterable[str], topic: str, limit: int) -> list[str]:
+    """Files that are named after the topic's words come first."""
+    wanted = words(topic)
+    return sorted(dict.fromkeys(paths), key=lambda path: -_likeness(path, wanted))[:limit]
 
 
 def shared_depth(path: str, other: str) -> int:
@@ -39,21 +48,22 @@ class Layout:
 
     def __init__(self, sizes: Mapping[str, int], readable: Callable[[str], bool]) -> None:
         self.sizes = sizes
-        self.readable = cache(readable)
+        self.readable = readable
         self.go_modules: dict[str, str] = {}  # import path to folder
         self._by_folder: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
+        self._near: dict[str, list[tuple[int, str]]] = {}
         for path in sizes:
             folder, _, name = path.rpartition("/")
             stem, _, suffix = name.rpartition(".")
             if f".{suffix.lower()}" in BY_SUFFIX:
                 self._by_folder.setdefault(folder, []).append(path)
-                if stem in FOLDER_MODULES:
+                if stem in FOLDER_MODULES or name in FOLDER_MODULES:
                     stem = module_of(path).rpartition("/")[2]
                 self._by_name.setdefault(squash(stem), []).append(path)
 
     def in_folder(self, folder: str, near: str) -> list[str]:
-        return self._usable(self._by_folder.get(folder, ()), near)
+        return sorted(self._usable(self._by_folder.get(folder, ()), near))
 
     def named(self, name: str, near: str) -> list[str]:
         """The nearest files called `name`."""
@@ -71,36 +81,33 @@ class Layout:
                 found.append(path)
         return self._nearest(found, near)
 
-    def exporters(self, files: Iterable[str], name: str) -> list[str]:
-        """Where a package that is imported as a whole probably keeps `name`."""
+    def submodules(self, files: Iterable[str]) -> list[str]:
+        """The files whose names a package, imported as a whole, may pass on."""
         return [
             path
             for file in files
-            for folder in [folder_of(file) if stem_of(file) in FOLDER_MODULES else file[:-3]]
-            for path in self._usable(self._alike(folder, name), file)
+            for path in self.in_folder(
+                folder_of(file) if _stands_for_folder(file) else file.removesuffix(".rs"),
+                file,
+            )
         ]
 
     def neighbours(self, path: str, name: str, limit: int) -> list[str]:
-        """Files likely to use `name` from `path`: near ones first, and those named like either."""
-        topic = words(name) | words(module_of(path).rpartition("/")[2])
-        folders = sorted(self._by_folder, key=lambda folder: _distance(folder, folder_of(path)))
-        scored = [
-            (distance - 2 * len(topic & words(stem_of(other))), other)
-            for folder in folders[:limit]
-            for distance in [_distance(folder, folder_of(path))[0]]
+        """Files likely to use `name` from `path`: near ones, and those named like either."""
+        topic = words(f"{name} {module_of(path).rpartition('/')[2]}")
+        scored = sorted(
+            (distance - 2 * _likeness(other, topic), other)
+            for distance, folder in self._folders_near(folder_of(path))
             for other in self._by_folder[folder]
             if other != path
-        ]
-        likely = [other for _, other in sorted(scored)]
-        found: list[str] = []
-        for other in likely:
-            if len(found) < limit:
-                found += self._usable([other], path)
-        return found
+        )
+        return list(islice(self._usable((other for _, other in scored), path), limit))
 
-    def _alike(self, folder: str, name: str) -> list[str]:
-        topic = words(name)
-        return [path for path in self._by_folder.get(folder, ()) if topic & words(stem_of(path))]
+    def _folders_near(self, home: str) -> list[tuple[int, str]]:
+        if home not in self._near:
+            distances = ((_distance(folder, home), folder) for folder in self._by_folder)
+            self._near[home] = heapq.nsmallest(NEARBY_FOLDERS, distances)
+        return self._near[home]
 
     def _in_package(self, path: str, module: str) -> bool:
         """Python's `import json` does not mean `app/json.py` if `app` is itself a package."""
@@ -108,19 +115,28 @@ class Layout:
         return f"{path.rsplit('/', depth)[0]}/__init__.py" in self.sizes
 
     def _nearest(self, paths: Iterable[str], near: str) -> list[str]:
-        usable = self._usable(paths, near)
+        usable = sorted(self._usable(paths, near))
         depth = max((shared_depth(path, near) for path in usable), default=0)
         return [path for path in usable if shared_depth(path, near) == depth]
 
-    def _usable(self, paths: Iterable[str], near: str) -> list[str]:
+    def _usable(self, paths: Iterable[str], near: str) -> Iterator[str]:
         family = BY_SUFFIX[suffix_of(near)].family
-        return sorted(
+        return (
             path
             for path in paths
             if BY_SUFFIX[suffix_of(path)].family == family and self.readable(path)
         )
 
 
-def _distance(folder: str, other: str) -> tuple[int, str]:
+def _stands_for_folder(path: str) -> bool:
+    return stem_of(path) in FOLDER_MODULES or posixpath.basename(path) in FOLDER_MODULES
+
+
+def _distance(folder: str, other: str) -> int:
     left, right = f"/{folder}/".replace("//", "/"), f"/{other}/".replace("//", "/")
-    return left.count("/") + right.count("/") - 2 * shared_depth(left, right), folder
+    return left.count("/") + right.count("/") - 2 * shared_depth(left, right)
+
+
+def _likeness(path: str, topic: set[str]) -> int:
+    stem = stem_of(path).lower()
+    return sum(word in stem for word in topic)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from demur.changes.secrets import mask
 from demur.context.languages import Language, parse
 
 if TYPE_CHECKING:
@@ -17,9 +16,11 @@ REFERENCE = re.compile(
     r"(?:(?P<qualifier>\b\w+|[^\w\s])(?:(?:::)?<[^()]*>)?[?!&]?\s*(?P<link>\.|::|->)\s*)?"
     r"#?\b(?P<name>\w+[?!]?)(?:(?:::)?<[^()]*>)?$"
 )
+CALLEE_FIELDS = ("function", "method", "name", "constructor", "type")
 TYPE_NAME = re.compile(r"\b[A-Z]\w*")
 GENERICS = re.compile(r"[<\[].*", re.DOTALL)
 MAX_REFERENCE_CHARS = 120
+MAX_NESTING = 20  # finding a node's parent costs as much as its depth
 
 
 class Function(NamedTuple):
@@ -62,11 +63,6 @@ class Outline:
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    @cached_property
-    def masked_lines(self) -> list[str]:
-        """Masked as a whole, because a window could cut a private key from its first line."""
-        return mask(self.text).split("\n")
-
     def nodes(self, kinds: str) -> list["SgNode"]:
         return self.root.find_all(any=[{"kind": kind} for kind in kinds.split()])
 
@@ -76,19 +72,25 @@ class Outline:
         return next((f for f in reversed(around) if f.name), around[0] if around else None)
 
     def calls_over(self, lines: range) -> Iterator[Call]:
-        for span, node in self._call_nodes:
-            if span.start < lines.stop and lines.start < span.stop and (call := _call(node)):
+        for span, node, callee in self._calls:
+            overlaps = span.start < lines.stop and lines.start < span.stop
+            if overlaps and (call := _call(node, callee, span)):
                 yield call
 
     def calls_to(self, name: str) -> Iterator[Call]:
-        mentions = {number for number, line in enumerate(self.lines, 1) if name in line}
-        for span, node in self._call_nodes:
-            if not mentions.isdisjoint(span) and (call := _call(node)) and call.name == name:
+        for span, node, callee in self._calls:
+            mentioned = name in self.lines[span.start - 1]
+            if mentioned and (call := _call(node, callee, span)) and call.name == name:
                 yield call
 
     @cached_property
-    def _call_nodes(self) -> list[tuple[range, "SgNode"]]:
-        return [(_lines(node), node) for node in self.nodes(self.language.calls)]
+    def _calls(self) -> list[tuple[range, "SgNode", "SgNode"]]:
+        """A call's lines start at its name, however long the chain before it."""
+        return [
+            (range(callee.range().end.line + 1, node.range().end.line + 2), node, callee)
+            for node in self.nodes(self.language.calls)
+            if (callee := next(filter(None, map(node.field, CALLEE_FIELDS)), None))
+        ]
 
     def _functions(self) -> Iterator[Function]:
         types = self.language.types.split()
@@ -97,6 +99,8 @@ class Outline:
             extent = node.range()
             while around and around[-1][0] <= extent.start.index:
                 around.pop()
+            if len(around) >= MAX_NESTING:
+                continue
             if node.kind() in types:
                 name = _type_name(node.field("name") or node.field("type"))
                 self.bases.setdefault(name, []).extend(_bases(node))
@@ -127,11 +131,19 @@ class Outline:
         signature = range(_lines(named).start if named else lines.start, end)
         if (parent := node.parent()) and parent.kind() == "decorated_definition":
             lines = _lines(parent)
-            if "overload\n" in parent.text()[:40]:
-                name = ""
+        if _is_stand_in(node):
+            name = ""
         if self.path.endswith(".c") and node.text().startswith("static"):
             visible = _lines(self.root)
         return Function(name, written_name, owner, lines, signature, _count(parameters), visible)
+
+
+def _is_stand_in(node: "SgNode") -> bool:
+    """A typing overload, or a macro under more conditions than a header's guard."""
+    if node.kind() == "preproc_function_def":
+        return len(node.ancestors()) > 2
+    above = node.prev()
+    return above is not None and above.kind() == "decorator" and above.text().endswith("overload")
 
 
 def _lines(node: "SgNode") -> range:
@@ -156,11 +168,13 @@ def _declarator(node: "SgNode") -> "SgNode":
 
 
 def _assigned_name(node: "SgNode") -> "SgNode | None":
+    """The name in `const f = () => {}`, `f = function () {}` or a class's `f = () => {}`."""
     parent = node.parent()
-    if parent is None or not parent.kind().endswith(("declarator", "field_definition")):
-        assigned = parent and parent.kind() == "assignment_expression"
-        return parent.field("left") if parent and assigned else None
-    return parent.field("name") or parent.field("property")
+    if parent and parent.kind().endswith(
+        ("declarator", "field_definition", "assignment_expression")
+    ):
+        return parent.field("name") or parent.field("property") or parent.field("left")
+    return None
 
 
 def _type_name(node: "SgNode | None") -> str:
@@ -174,13 +188,10 @@ def _bases(node: "SgNode") -> list[str]:
     return TYPE_NAME.findall(GENERICS.sub("", "".join(clauses).lstrip("< ")))
 
 
-def _call(node: "SgNode") -> Call | None:
-    fields = ("function", "method", "name", "constructor", "type")
-    callee = next(filter(None, map(node.field, fields)), None)
-    if callee is None:
-        return None
+def _call(node: "SgNode", callee: "SgNode", lines: range) -> Call | None:
     receiver = node.field("object") or node.field("receiver")
-    reference = _reference(f"{receiver.text()}.{callee.text()}" if receiver else callee.text())
+    text = f"{receiver.text()}.{callee.text()}" if receiver else callee.text()
+    reference = _reference(text.replace("super().", "super."))
     if reference is None:
         return None
     name, qualifier = reference["name"], reference["qualifier"] or ""
@@ -188,5 +199,4 @@ def _call(node: "SgNode") -> Call | None:
         qualifier = "?"
     if name == "new" and receiver:  # Ruby's constructor call
         name, qualifier = qualifier, ""
-    lines = range(_lines(callee).stop - 1, _lines(node).stop)
     return Call(name, qualifier, reference["link"] == "::", lines, _count(node.field("arguments")))

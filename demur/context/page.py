@@ -1,6 +1,7 @@
 """Excerpts laid out for the model, each line at most once, within a bound in bytes."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from demur.context.outline import Outline
 
 MAX_LINE_CHARS = 240
 MAX_REASON_CHARS = 120
+FILLER = re.compile(r"[\s{}()\[\];,]*+(?:end|@Override|#endif.*)?")
 
 
 class Excerpt(NamedTuple):
@@ -38,6 +40,9 @@ class Page:
         self._parts.append(text)
         return True
 
+    def shows(self, path: str, lines: range) -> bool:
+        return self._shown.get(path, set()).issuperset(lines)
+
     def text(self) -> str:
         return "".join(self._parts)
 
@@ -48,15 +53,22 @@ def _runs(outline: Outline, numbers: list[int]) -> Iterator[range]:
         filled = [
             n for _, n in group if 0 < n <= len(outline.lines) and outline.lines[n - 1].strip()
         ]
-        if any(outline.lines[n - 1].strip(" \t{}()[];,") not in ("", "end") for n in filled):
+        if not all(FILLER.fullmatch(outline.lines[n - 1]) for n in filled):
             yield range(filled[0], filled[-1] + 1)
 
 
 def _block(excerpt: Excerpt, run: range) -> str:
     outline = excerpt.outline
-    why = mask(excerpt.why)[:MAX_REASON_CHARS]
-    header = f"## {json.dumps(outline.path)} line {run.start} ({why})\n"
-    return header + "".join(map(_quoted, outline.masked_lines[run.start - 1 : run.stop - 1]))
+    header = (
+        f"## {json.dumps(outline.path)} line {run.start} ({mask(excerpt.why)[:MAX_REASON_CHARS]})\n"
+    )
+    return header + "".join(map(_quoted, _masked(outline, slice(run.start - 1, run.stop - 1))))
+
+
+def _masked(outline: Outline, window: slice) -> list[str]:
+    if "PRIVATE KEY" in outline.text:  # the window may hold a key's body without its first line
+        return mask(outline.text).split("\n")[window]
+    return mask("\n".join(outline.lines[window])).split("\n")
 
 
 def _quoted(line: str) -> str:

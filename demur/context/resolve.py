@@ -1,30 +1,25 @@
 """Where a call leads. Whatever the code does not tie to one place leads nowhere."""
 
-import re
 from collections.abc import Iterator
-from itertools import pairwise
+from functools import cached_property
 from typing import NamedTuple
 
 from demur.context.imports import EVERYTHING, Import, imports_of
 from demur.context.languages import folder_of, stem_of
-from demur.context.layout import Layout, words
+from demur.context.layout import Layout, likeliest, squash, words
+from demur.context.mentions import TypeName, declared_types
 from demur.context.outline import Call, Outline
 
 SELF = ("self", "this", "Self", "cls")
-MAX_PACKAGE_FILES = 20
-MAX_MENTIONS = 200
-# A variable's type, as written after it (`x: T`, `x = new T(`, `x *T`) or before it (`T x`).
-TYPE_AFTER = re.compile(
-    r"""(?:\??: ["&]?(?:'\w+ )?(?:mut )?| :?= (?:new |&)?(?=[\w.:]+[({]|\w+\.new\b))"""
-    r"(?:([a-z]\w*)(?:\.|::))?(?:New)?([A-Z]\w*)(?=\.new\b|::new\b|[^\w.:]|$)"
-)
-GO_TYPE_AFTER = re.compile(r" +\*?(?:(\w+)\.)?(\w+)(?:\[[\w, ]+\])?(?:[,)]|$)")
-TYPE_BEFORE = re.compile(r"\b()([A-Z]\w*)(?:<[\w, ]*>)?(?:[?*&]? +| [*&])$")
+SUPER = ("super", "base")
+MAX_PACKAGE_FILES = 24
+MAX_EXPORTERS = 8
+MIN_DISTINCTIVE_CHARS = 12
 
 
 class Place(NamedTuple):
     name: str
-    owner: str
+    owner: str | None  # empty for a free function, None for a method of any type
     paths: list[str]
 
 
@@ -40,32 +35,53 @@ class Resolver:
         self._imports = {item.local: item for item in imports}
         self._wildcards = [item for item in imports if item.local == EVERYTHING]
         self._files: dict[Import, list[str]] = {}
+        self._file_types: dict[str, set[TypeName]] = {}
 
     def places(self, call: Call) -> Iterator[Place]:
         """Where the definition may be, in the order in which the language would look."""
         name, qualifier = call.name, call.qualifier
-        if qualifier in SELF or (not qualifier and self._outline.language.implicit_self):
+        if qualifier in SELF + SUPER or (not qualifier and self._outline.language.implicit_self):
             caller = self._outline.function_at(call.lines.start)
             if caller and caller.owner:
-                for owner in [caller.owner, *self._outline.bases.get(caller.owner, ())]:
+                lineage = [caller.owner, *self._outline.bases.get(caller.owner, ())]
+                for owner in lineage[qualifier in SUPER :]:
                     yield from self._members(owner, name)
-        if qualifier in SELF or qualifier == "?":
-            return
         if not qualifier:
             yield from self._free(name)
-            return
+        elif qualifier not in SELF + SUPER:
+            yield from self._qualified(call)
+
+    def _qualified(self, call: Call) -> Iterator[Place]:
+        name, qualifier = call.name, call.qualifier
         if item := self._imports.get(qualifier):
             yield from self._exported(self._module_files(item), name)
-        if call.scoped and not item:
+        elif call.scoped and qualifier not in ("std", "core"):
             yield Place(name, "", self._layout.named(qualifier, self._path))
         if call.scoped or qualifier[0].isupper():
             yield from self._members(qualifier, name)
-        elif declared := self._type_of(qualifier, call.lines.start):
-            module, owner = declared
-            if not module:
+        elif types := self._types_of(qualifier, call.lines.start):
+            (module, owner), *others = types
+            if not others and not module:
                 yield from self._members(owner, name)
-            elif item := self._imports.get(module):
+            elif not others and (item := self._imports.get(module)):
                 yield from self._exported(self._module_files(item), name, owner)
+        elif not item:
+            yield from self._undeclared(qualifier, name)
+
+    def _undeclared(self, variable: str, name: str) -> Iterator[Place]:
+        """A variable named after a type in sight has that type; a long name speaks for itself."""
+        for owner in (*self._outline.bases, *self._imports):
+            if squash(owner) == squash(variable) and owner != owner.lower():
+                yield from self._members(owner, name)
+        if len(name) >= MIN_DISTINCTIVE_CHARS and len(words(name)) > 1:
+            nearby = likeliest(self._imported_files, f"{variable} {name}", MAX_PACKAGE_FILES)
+            yield Place(
+                name, None, list(dict.fromkeys([self._path, *self._visible(name), *nearby]))
+            )
+
+    @cached_property
+    def _imported_files(self) -> list[str]:
+        return [path for item in self._imports.values() for path in self._name_files(item)]
 
     def _free(self, name: str) -> Iterator[Place]:
         yield Place(name, "", [self._path])
@@ -87,8 +103,12 @@ class Resolver:
             yield Place(name, owner, self._visible(f"{owner} {name}"))
 
     def _exported(self, paths: list[str], name: str, owner: str = "") -> Iterator[Place]:
-        yield Place(name, owner, _likeliest(paths, f"{owner} {name}"))
-        yield Place(name, owner, self._layout.exporters(paths, owner or name))
+        topic = f"{owner} {name}"
+        yield Place(name, owner, likeliest(paths, topic, MAX_PACKAGE_FILES))
+        if self._family != "go":
+            yield Place(
+                name, owner, likeliest(self._layout.submodules(paths), topic, MAX_EXPORTERS)
+            )
 
     def _named_after(self, type_name: str) -> list[str]:
         """These languages use a type without importing it, and name its file after it."""
@@ -103,9 +123,10 @@ class Resolver:
     def _visible(self, topic: str) -> list[str]:
         """Files whose names need no qualifier here."""
         if self._family == "go":
-            return _likeliest(self._layout.in_folder(folder_of(self._path), self._path), topic)
-        paths = [path for item in self._wildcards for path in self._module_files(item)]
-        return _likeliest(list(dict.fromkeys(paths)), topic)
+            paths = self._layout.in_folder(folder_of(self._path), self._path)
+        else:
+            paths = [path for item in self._wildcards for path in self._module_files(item)]
+        return likeliest(paths, topic, MAX_PACKAGE_FILES)
 
     def _name_files(self, item: Import) -> list[str]:
         """The files that define an imported function or type."""
@@ -129,30 +150,13 @@ class Resolver:
             return paths + [p for path in paths for p in self._layout.named(stem_of(path), path)]
         return paths
 
-    def _type_of(self, variable: str, line: int) -> tuple[str, str] | None:
-        """The module and name of the one type that the function, else the file, declares for it."""
+    def _types_of(self, variable: str, line: int) -> set[TypeName]:
+        """The types that the function around `line`, else the file, declares for it."""
+        if not variable.isidentifier():
+            return set()
         function = self._outline.function_at(line)
-        lines = self._outline.lines[function.lines.start - 1 : line] if function else []
-        types = self._declared(variable, "\n".join(lines))
-        types = types or self._declared(variable, self._outline.text)
-        return types.pop() if len(types) == 1 else None
-
-    def _declared(self, variable: str, text: str) -> set[tuple[str, str]]:
-        types = set()
-        for left, right in pairwise(text.split(variable, MAX_MENTIONS)):
-            if re.search(r"\w", left[-1:] + right[:1]):
-                continue
-            before, after = left[-80:].rpartition("\n")[2], right[:80].partition("\n")[0]
-            found = TYPE_AFTER.match(after)
-            if self._family == "go" and "//" not in before:
-                found = found or GO_TYPE_AFTER.match(after)
-            elif self._family in ("java", "csharp", "c"):
-                found = TYPE_BEFORE.search(before) or found
-            if found:
-                types.add((found[1] or "", found[2]))
-        return types
-
-
-def _likeliest(paths: list[str], topic: str) -> list[str]:
-    wanted = words(topic)
-    return sorted(paths, key=lambda path: -len(wanted & words(stem_of(path))))[:MAX_PACKAGE_FILES]
+        above = self._outline.lines[function.lines.start - 1 : line] if function else []
+        local = declared_types("\n".join(above), variable, self._family)
+        if not local and variable not in self._file_types:
+            self._file_types[variable] = declared_types(self._outline.text, variable, self._family)
+        return local or self._file_types[variable]

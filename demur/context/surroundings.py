@@ -1,6 +1,8 @@
 """The code a reviewer would open beside a change: around it, under it, and calling it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple, TypeVar
 
@@ -27,6 +29,7 @@ DEFINITION_LINES = 30
 CALLERS_PER_FUNCTION = 4
 CALLER_FILES = 30
 LINES_AROUND_CALL = 3
+TRIVIAL = re.compile(r"[^{=#]*+(?<=;)|[^{=]*+\{\s*+(?:return )?&?[a-z_][\w.]*+;?\s*+\}")
 
 
 class Focus(NamedTuple):
@@ -43,6 +46,7 @@ async def gather(
 ) -> list[str]:
     """For each cluster, at most `max_bytes` of excerpts. Lists `tree` once and reads it twice."""
 
+    @cache
     def is_product_code(path: str) -> bool:
         return role(path) not in ("test", "docs") and scope.cause(path) is None
 
@@ -117,7 +121,7 @@ def _fill(page: Page, focuses: list[Focus], codebase: Codebase) -> str:
     kinds = (
         (_enclosing(focuses), page.room // 2),
         (_definitions(focuses, codebase), page.room // 6),
-        (_callers(focuses, codebase), 0),
+        (_callers(focuses, codebase, page), 0),
     )
     waiting: list[Iterable[Excerpt]] = []
     for excerpts, keep_free in kinds:
@@ -140,23 +144,31 @@ def _enclosing(focuses: list[Focus]) -> Iterator[Excerpt]:
                 start = max(unit.start_line - LINES_ABOVE, function.lines.start)
                 stop = min(unit.end_line + 1 + LINES_BELOW, function.lines.stop)
                 lines = [*function.signature[:DEFINITION_LINES], *range(start, stop)]
-            yield Excerpt(outline, lines, f"in {function.title or 'a function'}, around the change")
+            yield Excerpt(outline, lines, f"enclosing {function.title or 'function'}")
 
 
 def _definitions(focuses: list[Focus], codebase: Codebase) -> Iterator[Excerpt]:
     for focus in focuses:
         for call in focus.calls:
-            if found := codebase.definition(focus.outline, call):
+            if (found := codebase.definition(focus.outline, call)) and not _is_trivial(*found):
                 outline, function = found
                 part = "start of the " if len(function.lines) > DEFINITION_LINES else ""
                 why = f"{part}definition of {function.title}"
                 yield Excerpt(outline, function.lines[:DEFINITION_LINES], why)
 
 
-def _callers(focuses: list[Focus], codebase: Codebase) -> Iterator[Excerpt]:
+def _is_trivial(outline: Outline, function: Function) -> bool:
+    """A declaration or a plain getter tells no more than its name did."""
+    code = "".join(outline.lines[function.signature.start - 1 : function.lines.stop - 1])
+    return len(function.lines) <= 4 and TRIVIAL.fullmatch(code.strip()) is not None
+
+
+def _callers(focuses: list[Focus], codebase: Codebase, page: Page) -> Iterator[Excerpt]:
     changed = dict.fromkeys((f.outline, function) for f in focuses for function in f.signatures)
     for home, function in changed:
-        for outline, call in islice(codebase.callers(home, function), CALLERS_PER_FUNCTION):
+        callers = codebase.callers(home, function)
+        unseen = (pair for pair in callers if not page.shows(pair[0].path, pair[1].lines[:1]))
+        for outline, call in islice(unseen, CALLERS_PER_FUNCTION):
             stop = call.lines[: edits.MAX_CALL_LINES].stop + LINES_AROUND_CALL
             lines = range(call.lines.start - LINES_AROUND_CALL, stop)
             yield Excerpt(outline, lines, f"calls {function.title}, whose signature changed")

@@ -1,0 +1,100 @@
+import anyio
+import pytest
+
+from demur.context.instructions import Instructions, load_instructions
+from tests.context.trees import MemoryTree
+
+FILES = {
+    "AGENTS.md": "Root rule.\n",
+    "api/AGENTS.md": "API rule.\n",
+    "web/CLAUDE.md": "Web rule.\n",
+}
+CHANGED = ["api/v1/a.py", "web/b.ts", "apiary/c.py"]
+
+
+def load(files):
+    return anyio.run(load_instructions, MemoryTree(files), CHANGED)
+
+
+def test_the_root_comes_first_and_a_nested_file_applies_to_its_own_folder():
+    instructions = load(FILES)
+    root = '## "AGENTS.md" (applies to the whole repository)\nRoot rule.\n'
+    nested = '## "api/AGENTS.md" (applies to "api/")\nAPI rule.\n'
+    assert instructions.for_paths(["api/v1/a.py"], 1000) == root + nested
+    assert instructions.for_paths(["apiary/c.py"], 1000) == root
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "agents.md",
+        "Claude.MD",
+        "GEMINI.md",
+        "REVIEW.md",
+        ".cursorrules",
+        ".claude/CLAUDE.md",
+        ".github/Copilot-Instructions.md",
+    ],
+)
+def test_the_usual_equivalents_are_read_in_any_letter_case(path):
+    assert "A rule." in load({path: "A rule."}).for_paths(["web/b.ts"], 1000)
+
+
+def test_only_files_that_apply_are_read_and_in_one_request():
+    tree = MemoryTree({**FILES, "cli/AGENTS.md": "x", "SUBAGENTS.md": "x"})
+    anyio.run(load_instructions, tree, CHANGED)
+    assert (tree.listings, tree.reads) == (1, [list(FILES)])
+
+
+def test_without_instructions_nothing_is_read():
+    tree = MemoryTree({"README.md": "x", "AGENTS.md": "x"}, links=["AGENTS.md"])
+    assert anyio.run(load_instructions, tree, CHANGED) == Instructions()
+    assert tree.reads == []
+    assert Instructions().for_paths(CHANGED, 1000) == ""
+
+
+def test_identical_files_appear_once_and_name_every_folder():
+    copies = {
+        "CLAUDE.md": "Root rule.\r\n",
+        "api/v1/AGENTS.md": "Root rule.",
+        "web/CLAUDE.md": "API rule.",
+    }
+    text = load(FILES | copies).for_paths(CHANGED, 1000)
+    assert text.count("Root rule.") == text.count("API rule.") == 1
+    assert '(applies to "api/", "web/")' in text
+
+
+def test_a_long_root_file_is_cut_at_a_line_end_and_does_not_starve_nested_ones():
+    text = load(FILES | {"AGENTS.md": "Règle numéro un.\n" * 500}).for_paths(CHANGED, 1000)
+    assert 950 < len(text.encode()) <= 1000
+    assert "un.\n[cut to fit]\n" in text
+    assert "API rule." in text
+    assert "Web rule." in text
+
+
+def test_the_bound_holds_at_every_size():
+    instructions = load(FILES | {"AGENTS.md": "ééé\n" * 50})
+    assert all(len(instructions.for_paths(CHANGED, n).encode()) <= n for n in range(600))
+
+
+def test_a_file_too_large_to_read_is_named():
+    assert "[not read" in load({"AGENTS.md": "rule\n" * 200_000}).for_paths(CHANGED, 1000)
+
+
+def test_secrets_are_masked():
+    text = load({"AGENTS.md": "Use ghp_" + "a1B2c3D4e" * 4}).for_paths(CHANGED, 1000)
+    assert "Use [masked secret]" in text
+
+
+def test_the_digest_follows_only_the_instructions_that_apply():
+    before, after = load(FILES), load(FILES | {"api/AGENTS.md": "New rule."})
+    assert before.digest("api/v1/a.py") != after.digest("api/v1/a.py")
+    assert (
+        before.digest("web/b.ts") == after.digest("web/b.ts") != Instructions().digest("web/b.ts")
+    )
+
+
+def test_crlf_and_a_byte_order_mark_change_nothing():
+    clean, saved = load({"AGENTS.md": "a\nb\n"}), load({"AGENTS.md": "\ufeffa\r\nb\r\n"})
+    assert saved.digest("web/b.ts") == clean.digest("web/b.ts")
+    assert saved.for_paths(CHANGED, 1000) == clean.for_paths(CHANGED, 1000)
