@@ -70,7 +70,7 @@ class Review(Post):
 
     @property
     def comments(self):
-        return [comment for comment in self.pull.inline_comments if comment.review is self]
+        return [comment for comment in self.pull.inline_comments if comment.review.id == self.id]
 
     @property
     def submitted_at(self):

@@ -82,6 +82,7 @@ class Nodes:
         return {
             "id": f"R_kgDO{gh.id}",
             "databaseId": gh.id,
+            "fullDatabaseId": str(gh.id),
             "name": name,
             "nameWithOwner": gh.name,
             "owner": self.actor(owner),

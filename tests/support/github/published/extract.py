@@ -20,14 +20,12 @@ from ..rest import ROUTES
 KEYWORDS = (
     "type enum required minimum maximum minLength maxLength minItems maxItems maxProperties pattern"
 )
-# Where the description omits a null that GitHub does send: outdated and file-level comments,
-# labels never archived, and commits by people with no account.
+# The one departure from the description: it omits the nulls that GitHub sends for outdated and
+# file-level comments.
 ALSO_NULL = {
-    "pull-request-review-comment": ["line", "original_line", "position", "start_side"],
+    "pull-request-review-comment": ["line", "original_line", "position"],
     "review-comment": ["line", "original_line"],
-    "commit": ["author", "committer"],
 }
-ALWAYS_NULLABLE = ["archived_at", "archived_by"]
 GRAPHQL_TYPES = (
     "Query Mutation Node Actor User Bot Organization Mannequin EnterpriseUserAccount "
     "RepositoryOwner Repository Ref GitObject Blob Tree TreeEntry Commit Tag Label PageInfo "
@@ -89,7 +87,7 @@ class OpenApi:
             if key in node:
                 result[key] = [self.schema(option) for option in node[key]]
         for name, child in node.get("properties", {}).items():
-            nullable = {"nullable": True} if name in (*also_null, *ALWAYS_NULLABLE) else {}
+            nullable = {"nullable": True} if name in also_null else {}
             result.setdefault("properties", {})[name] = self.schema(child | nullable)
         if node.get("nullable") and result.keys() & {"$ref", "enum", "allOf", "anyOf", "oneOf"}:
             return {"anyOf": [{"type": "null"}, result]}

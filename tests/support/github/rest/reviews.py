@@ -21,7 +21,7 @@ def check_review_body(gh, body):
         raise unprocessable(TOO_LONG)
 
 
-def _check_event(call, pull, event, body):
+def _check_event(call, pull, event, body, comments):
     check_review_body(call.gh, body)
     if event == "APPROVE" and call.login == ACTIONS_BOT:
         raise unprocessable("GitHub Actions is not permitted to approve pull requests.")
@@ -29,8 +29,7 @@ def _check_event(call, pull, event, body):
         verb = "approve" if event == "APPROVE" else "request changes on"
         raise unprocessable(f"Can not {verb} your own pull request")
     # PR-Agent and others submit inline comments with no body, and GitHub takes them.
-    has_content = body.strip() or call.body.get("comments")
-    if event in ("COMMENT", "REQUEST_CHANGES") and not has_content:
+    if event in ("COMMENT", "REQUEST_CHANGES") and not (body.strip() or comments):
         raise unprocessable(f"Body is required for {event}")
 
 
@@ -54,7 +53,7 @@ def create_review(call, number):
     commit_id, drafts = call.body.get("commit_id", pull.head_sha), call.body.get("comments", [])
     if _has_pending(call, pull):
         raise unprocessable(ONE_PENDING)
-    _check_event(call, pull, event, body)
+    _check_event(call, pull, event, body, drafts)
     if commit_id not in pull.commits:
         raise unprocessable("The commitOID is not part of the pull request")
     threads = [_place_draft(pull, commit_id, draft) for draft in drafts]
@@ -106,7 +105,7 @@ def submit_review(call, number, review_id):
     if review.state != "PENDING":
         raise unprocessable("Can not submit a non-pending pull request review")
     body = call.body.get("body", review.body)
-    _check_event(call, review.pull, call.body["event"], body)
+    _check_event(call, review.pull, call.body["event"], body, review.comments)
     review.body, review.state = body, STATES[call.body["event"]]
     return call.shapes.review(review)
 

@@ -63,7 +63,8 @@ class Call:
 
     def __init__(self, gh, request):
         self.gh, self.request = gh, request
-        self.query, self.body, self.login = request.query, request.json or {}, request.user.login
+        self.query, self.body = dict(request.query), request.json or {}
+        self.login = request.user.login
         self.shapes = Shapes(gh, request.api)
 
     def pull(self, number):
