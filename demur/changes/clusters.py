@@ -1,28 +1,143 @@
 """Pack units into as few requests as will hold them, related files together, riskiest first."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+from posixpath import basename, dirname
+from typing import TypeVar
 
 from demur.changes.model import Unit
-from demur.changes.render import Page, place
+from demur.changes.render import Page, place, render
+from demur.changes.roles import role
+
+Rank = tuple[float, tuple[str, int, int, int]]
+_T = TypeVar("_T")
+
+_SPARE_SHARE = 0.1  # the room that a cluster leaves empty rather than part related code
+_SECTION_SHARE = 0.125  # of a cluster: a split file moves in stretches this long, to stay readable
+_MAX_MISSES = 16  # how long the search for something that fits goes on
+_TEST_AFFIX = re.compile(r"^test_|[_-](?:tests?|spec|unittest)$|(?:Tests?|IT)$")
+
+
+@dataclass(order=True)
+class _Bundle:
+    """Code that is best read together: a folder, a source with its tests, a file or a section."""
+
+    rank: Rank
+    size: int = field(compare=False)
+    units: list[Unit] = field(compare=False)
+    parts: list["_Bundle"] = field(compare=False)  # a section has none
 
 
 def cluster(units: Sequence[Unit], max_bytes: int) -> list[tuple[Unit, ...]]:
-    files: dict[str, list[Unit]] = defaultdict(list)
-    for unit in sorted(units, key=by_risk):
-        files[unit.path].append(unit)
-    clusters: list[list[Unit]] = [[]]
-    page = Page(max_bytes)
-    for unit in (unit for group in files.values() for unit in group):
-        if not page.add(unit):
-            page = Page(max_bytes)
-            clusters.append([])
-            if not page.add(unit):
-                page.room = 0
-        clusters[-1].append(unit)
-    ranked = [tuple(sorted(each, key=by_risk)) for each in clusters if each]
+    waiting = _folders([unit for unit in units if unit.size <= max_bytes], max_bytes)
+    heapify(waiting)
+    clusters = [[unit] for unit in units if unit.size > max_bytes]
+    while waiting:
+        clusters.append(_fill(waiting, max_bytes))
+    ranked = (tuple(sorted(each, key=by_risk)) for each in clusters)
     return sorted(ranked, key=lambda each: by_risk(each[0]))
 
 
-def by_risk(unit: Unit) -> tuple[float, tuple[str, int, int, int]]:
+def by_risk(unit: Unit) -> Rank:
     return -unit.risk, place(unit)
+
+
+def _fill(waiting: list[_Bundle], max_bytes: int) -> list[Unit]:
+    """Take one cluster off the heap, breaking up a bundle only where that saves real room."""
+    page = Page(max_bytes)
+    taken: list[Unit] = []
+    missed: list[_Bundle] = []
+    while waiting and len(missed) < _MAX_MISSES:
+        bundle = heappop(waiting)
+        if bundle.parts and bundle.size <= page.room:
+            page.room -= bundle.size
+            taken += bundle.units
+        elif bundle.size > page.room and (
+            page.room <= _SPARE_SHARE * max_bytes
+            or (bundle.parts and _fit_one_cluster(max_bytes, [bundle], missed, waiting))
+        ):
+            missed.append(bundle)
+        elif bundle.parts:
+            for part in bundle.parts:
+                heappush(waiting, part)
+        else:
+            left: list[Unit] = []
+            for unit in sorted(bundle.units, key=by_risk):
+                (taken if page.add(unit) else left).append(unit)
+            if left:
+                missed.append(_section(left))
+    for bundle in missed:
+        heappush(waiting, bundle)
+    return taken
+
+
+def _fit_one_cluster(room: int, *groups: list[_Bundle]) -> bool:
+    for bundle in (bundle for group in groups for bundle in group):
+        if (room := room - bundle.size) < 0:
+            return False
+    return True
+
+
+def _folders(units: Sequence[Unit], max_bytes: int) -> list[_Bundle]:
+    in_order = sorted(units, key=place)
+    files = [_file(own, max_bytes) for own in _grouped(in_order, lambda unit: unit.path)]
+    subject = _subjects([_path(file) for file in sorted(files)])
+    families = map(_joined, _grouped(files, lambda file: subject[_path(file)]))
+    return list(map(_joined, _grouped(families, lambda each: dirname(subject[_path(each)]))))
+
+
+def _subjects(paths: list[str]) -> dict[str, str]:
+    """Map each test to the source of its name, beside it if possible, and the rest to itself."""
+    sources: dict[tuple[str | None, str], str] = {}
+    for path in paths:
+        if role(path) == "source":
+            sources.setdefault((dirname(path), _stem(path)), path)
+            sources.setdefault((None, _stem(path)), path)
+    subjects = {path: path for path in paths}
+    for path in paths:
+        if role(path) == "test":
+            beside = sources.get((dirname(path), _stem(path)))
+            subjects[path] = beside or sources.get((None, _stem(path)), path)
+    return subjects
+
+
+def _stem(path: str) -> str:
+    return _TEST_AFFIX.sub("", basename(path).partition(".")[0]).lower()
+
+
+def _file(units: list[Unit], max_bytes: int) -> _Bundle:
+    parts = [_section(each) for each in _stretches(units, _SECTION_SHARE * max_bytes)]
+    return _Bundle(min(parts).rank, len(render(units).encode()), units, parts)
+
+
+def _stretches(units: list[Unit], most: float) -> Iterator[list[Unit]]:
+    start = size = 0
+    for index, unit in enumerate(units):
+        if size and size + unit.size > most:
+            yield units[start:index]
+            start, size = index, 0
+        size += unit.size
+    yield units[start:]
+
+
+def _section(units: list[Unit]) -> _Bundle:
+    return _Bundle(min(map(by_risk, units)), sum(unit.size for unit in units), units, [])
+
+
+def _joined(parts: list[_Bundle]) -> _Bundle:
+    units = [unit for part in parts for unit in part.units]
+    return _Bundle(min(parts).rank, sum(part.size for part in parts), units, parts)
+
+
+def _path(bundle: _Bundle) -> str:
+    return bundle.units[0].path
+
+
+def _grouped(items: Iterable[_T], key: Callable[[_T], str]) -> Iterable[list[_T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups.values()

@@ -5,6 +5,7 @@ from dataclasses import replace
 from demur.changes.clusters import by_risk
 from demur.changes.limits import LONG_LINE, MAX_FILES, Allowance
 from demur.changes.model import Change, Diff, FileChange, Hunk, Omission, Unit
+from demur.changes.risk import assessed
 from demur.changes.roles import CODE_SUFFIXES, role, suffix
 from demur.changes.scope import CREDENTIAL_FILE, Scope
 from demur.changes.secrets import mask, mask_heading
@@ -43,7 +44,7 @@ def prepare(diff: Diff, scope: Scope) -> Change:
                 unread.append(Omission(file.path, file.unread or LONG_LINE, missing))
     return Change(
         Diff(tuple(files), diff.unlisted + len(diff.files[MAX_FILES:])),
-        tuple(sorted(told_apart(units), key=by_risk)),
+        tuple(sorted(assessed(list(told_apart(units))), key=by_risk)),
         tuple(out_of_scope),
         tuple(unread),
     )

@@ -18,7 +18,7 @@ CODE_SUFFIXES = frozenset(
 _PATTERNS: dict[Role, str] = {
     "ci": r"^/\.github/(workflows|actions)/|^/\.(circleci|buildkite|ci)/"
     r"|/(action|\.gitlab-ci|\.travis|azure-pipelines|bitbucket-pipelines)\.ya?ml$|/jenkinsfile$",
-    "test": r"/(tests?|__tests__|__mocks__|__snapshots__|spec|e2e|test[-_]?data|testsuite"
+    "test": r"^/t/|/(tests?|__tests__|__mocks__|__snapshots__|spec|e2e|test[-_]?data|testsuite"
     r"|fixtures?|test[ _-]?cases|(unit|integration)[-_]?tests?|benches)/|[._-]tests/"
     r"|/(test_[^/]*|conftest\.py|tests?\.\w+)$|[._-](tests?|spec|unittest)\.\w+$|\.snap$"
     r"|(?-i:[a-z0-9](Tests?|IT)\.\w+$)",

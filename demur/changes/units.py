@@ -11,7 +11,6 @@ from demur.changes.hunks import CONTEXT
 from demur.changes.limits import MAX_LINE_CHARS
 from demur.changes.model import FileChange, Hunk, Line, Unit
 from demur.changes.render import size_alone
-from demur.changes.risk import assess
 from demur.changes.roles import role, suffix
 
 MAX_UNIT_LINES = 18  # which makes about a dozen on average
@@ -22,9 +21,8 @@ _LEADERS = ("#", "//", "/*", "*", "@")
 
 
 def split(file: FileChange, masked: FileChange) -> Iterator[Unit]:
-    """Units hold the masked lines, but are cut and fingerprinted by the true ones."""
-    file_role = role(file.path)
-    kind = [suffix(file.path), file_role]
+    """Unranked units. They hold the masked lines, but the true ones cut and fingerprint them."""
+    kind = [suffix(file.path), role(file.path)]
     most = _MAX_DELETED_FILE_UNIT_LINES if file.status == "deleted" else MAX_UNIT_LINES
     for true_hunk, hunk in zip(file.hunks, masked.hunks, strict=True):
         heading, seen = hunk.heading, 0
@@ -42,7 +40,9 @@ def split(file: FileChange, masked: FileChange) -> Iterator[Unit]:
                 len(span),
                 size_alone(masked, hunk, span, heading),
                 _digest([*kind, *_content(true_hunk, span)]),
-                *assess(lines, masked, file_role),
+                risk=0,
+                reasons=(),
+                lenses=frozenset(),
                 heading=heading,
             )
 
