@@ -108,6 +108,7 @@ def test_contents_come_from_the_ref_and_extra_files_leave_the_repository_alone(r
     gh.extra_files["AGENTS.md"] = "Be kind"
     assert base64.b64decode(api.get("contents/AGENTS.md").json()["content"]) == b"Be kind"
     assert api.get("contents/AGENTS.md?ref=feature").status_code == 404
+    assert api.get("branches/main").json()["commit"]["sha"] == gh.resolve("main")
     assert api.get("contents/link").json()["path"] == "cart.py"
     assert api.get("contents/escape").json()["target"] == "/nowhere"
     assert [entry["name"] for entry in api.get("contents/.github").json()] == ["demur.toml"]
@@ -259,6 +260,13 @@ def test_lagging_listings_show_the_past(gh, api, pull):
     old.edit("edited")
     pull.comment("kim", "new")
     assert [bodies(api.get("issues/1/comments")) for _ in "12"] == [["old"], ["edited", "new"]]
+
+
+def test_labels_are_added_or_replaced_in_either_form(api, pull):
+    api.post("issues/1/labels", json={"labels": ["urgent"]})
+    assert pull.labels == ["bug", "urgent"]
+    api.put("issues/1/labels", json=["done"])
+    assert pull.labels == ["done"]
 
 
 def test_rate_limits_say_when_to_return(gh, api):

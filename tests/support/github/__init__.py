@@ -13,7 +13,8 @@
 
 Clients reach it at `gh.url` (or `gh.url + "/api/v3"`) with `gh.workflow_token`, `gh.fork_token`,
 `gh.pat` or `gh.contents_write_token`. Whatever departs from GitHub's published descriptions, or
-is not served, lands in `gh.violations` and is raised when the block ends.
+is not served, lands in `gh.violations` and is raised when the block ends. Each token has
+GitHub's 1,000 requests an hour; a long sweep raises `gh.limits.requests_per_hour`.
 """
 
 from .people import Token, User

@@ -86,7 +86,7 @@ def check_page_sizes(document, variables):
     def count(node):
         children = list(fields(node.selection_set))
         below = sum(map(count, children))
-        if any(child.name.value in ("nodes", "edges") for child in children):
+        if any(child.name.value in ("nodes", "edges", "pageInfo") for child in children):
             return _page_size(node, values) * (1 + below)
         return below
 

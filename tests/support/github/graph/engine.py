@@ -24,7 +24,11 @@ def _prepare(query):
         document = graphql.parse(query)
     except graphql.GraphQLError as error:
         return None, [error]
-    return document, graphql.validate(schema(), document)
+    errors = graphql.validate(schema(), document)
+    for error in errors:
+        if error.message.startswith("Cannot query field"):
+            error.message += " (If GitHub has it, add its type to published/extract.py.)"
+    return document, errors
 
 
 def _resolve(source, info, **arguments):

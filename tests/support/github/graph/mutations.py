@@ -6,12 +6,14 @@ from ..pulls import Pull
 from ..records import Comment, InlineComment, Post, Review, Thread
 from ..rest.comments import add_comment, check_length
 from ..rest.reviews import INLINE, check_review_body
+from .connections import connection
 
 
 def _add_comment(nodes, input):
     pull = nodes.find(input["subjectId"], Pull)
     comment = add_comment(pull, nodes.token.user.login, input["body"])
-    return {"commentEdge": {"node": nodes.node(comment)}, "subject": nodes.node(pull)}
+    (edge,) = connection([comment], nodes.node)["edges"]
+    return {"commentEdge": edge, "subject": nodes.node(pull)}
 
 
 def _update_comment(nodes, input):

@@ -32,6 +32,10 @@ def _state(pull):
     return "MERGED" if pull.merged_at else pull.state.upper()
 
 
+def _no_issue(number):
+    raise QueryError("NOT_FOUND", f"Could not resolve to an Issue with the number of {number}.")
+
+
 class Nodes:
     def __init__(self, gh, request):
         self.gh, self.request, self.token = gh, request, request.token
@@ -93,6 +97,7 @@ class Nodes:
             "defaultBranchRef": lambda: self.ref(gh.default_branch),
             "ref": lambda qualifiedName: self.ref(qualifiedName.removeprefix("refs/heads/")),
             "object": self.object,
+            "issue": _no_issue,
             "pullRequest": self.pull_by_number,
             "pullRequests": self.pulls,
         }

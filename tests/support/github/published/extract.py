@@ -20,14 +20,15 @@ from ..rest import ROUTES
 KEYWORDS = (
     "type enum required minimum maximum minLength maxLength minItems maxItems maxProperties pattern"
 )
-# The one departure from the description: it omits the nulls that GitHub sends for outdated and
-# file-level comments.
+# Two departures from the description. Its prose allows labels as a bare list; its schema does not.
+ALSO_BARE_LIST = ("issues/add-labels", "issues/set-labels")
+# It also omits the nulls that GitHub sends for outdated and file-level comments.
 ALSO_NULL = {
     "pull-request-review-comment": ["line", "original_line", "position"],
     "review-comment": ["line", "original_line"],
 }
 GRAPHQL_TYPES = (
-    "Query Mutation Node Actor User Bot Organization Mannequin EnterpriseUserAccount "
+    "Query Mutation Issue Node Actor User Bot Organization Mannequin EnterpriseUserAccount "
     "RepositoryOwner Repository Ref GitObject Blob Tree TreeEntry Commit Tag Label PageInfo "
     "Comment Minimizable UpdatableComment Updatable IssueComment PullRequest PullRequestCommit "
     "PullRequestChangedFile PullRequestReview PullRequestReviewComment PullRequestReviewThread"
@@ -57,11 +58,14 @@ class OpenApi:
 
     def operation(self, spec):
         parameters = map(self.follow, spec.get("parameters", []))
+        body = self.content(spec.get("requestBody", {}))
+        if spec["operationId"] in ALSO_BARE_LIST:
+            body = {"anyOf": [body, {"type": "array", "items": {"type": "string"}}]}
         return {
             "query": {
                 p["name"]: self.schema(p["schema"]) for p in parameters if p["in"] == "query"
             },
-            "body": self.content(spec.get("requestBody", {})),
+            "body": body,
             "replies": {status: self.content(one) for status, one in spec["responses"].items()},
         }
 

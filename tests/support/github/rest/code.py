@@ -69,6 +69,21 @@ def permission(call, login):
     }
 
 
+@route("GET", "/branches/{branch}", "contents")
+def branch(call, name):
+    if not call.gh.is_branch(name):
+        raise Refusal(404, "Branch not found")
+    url = f"{call.shapes.repo}/branches/{quote(name)}"
+    return {
+        "name": name,
+        "commit": call.shapes.commit(call.commit(name)),
+        "protected": False,
+        "protection": {"enabled": False},
+        "protection_url": f"{url}/protection",
+        "_links": {"self": url, "html": f"{call.gh.html_url}/tree/{quote(name)}"},
+    }
+
+
 @route("GET", "/languages")
 def languages(call):
     store, sizes = call.gh.store, Counter()

@@ -20,7 +20,8 @@ class Route:
     handler: object
 
     def __post_init__(self):
-        self.pattern = re.compile(re.sub(r"\{(\w+)\}", _parameter_pattern, self.template))
+        template = self.template.replace("/{path}", "(?:/|$){path}")  # the root needs no slash
+        self.pattern = re.compile(re.sub(r"\{(\w+)\}", _parameter_pattern, template))
 
     def authorize(self, gh, request, arguments):
         if "owner" in arguments and "{owner}/{repo}".format(**arguments).lower() != gh.name.lower():
@@ -38,7 +39,7 @@ def _parameter_pattern(parameter):
     name = parameter[1]
     if name.endswith(("_id", "_number")):
         return rf"(?P<{name}>\d+)"
-    spans_slashes = name in ("path", "ref", "basehead", "tree_sha")
+    spans_slashes = name in ("path", "ref", "basehead", "branch", "tree_sha")
     return f"(?P<{name}>{'.*' if spans_slashes else '[^/]+'})"
 
 
