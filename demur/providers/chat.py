@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from demur.calls import Outcome, Prompt, Reply, Usage
 from demur.config import Model
+from demur.pricing import Rates
 from demur.providers import openai_common, wire
 from demur.providers.endpoints import Endpoint
 from demur.providers.wire import Json, dig, text_at, tokens
@@ -20,6 +21,7 @@ OUTCOMES: Mapping[str, Outcome] = {
 }
 # Self-hosted servers without a reasoning parser leave the reasoning in front of the answer.
 LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
+BLOCK_SEPARATOR = "\n\n* * *\n\n"
 
 headers = openai_common.key_headers
 
@@ -27,6 +29,9 @@ headers = openai_common.key_headers
 def request(endpoint: Endpoint, model: Model, prompt: Prompt) -> tuple[str, Json]:
     dialect = endpoint.dialect
     marker = openai_common.cache_marker(dialect, model)
+    blocks = wire.user_blocks(prompt, {"type": "text"}, marker)
+    # DeepSeek and some gateways take only a string, so blocks go only where a marker needs them.
+    content = blocks if marker else BLOCK_SEPARATOR.join(block["text"] for block in blocks)
     formats = {
         "json_schema": {"type": "json_schema", "json_schema": openai_common.named_schema(prompt)},
         "json_object": {"type": "json_object"},
@@ -35,11 +40,10 @@ def request(endpoint: Endpoint, model: Model, prompt: Prompt) -> tuple[str, Json
         model=model.name,
         messages=[
             {"role": "system", "content": wire.system_text(dialect, prompt)},
-            {"role": "user", "content": wire.user_blocks(prompt, {"type": "text"}, marker)},
+            {"role": "user", "content": content},
         ],
         response_format=formats.get(dialect.structured_output),
         reasoning_effort=model.reasoning_effort,
-        provider=_routing(model) if dialect.routes_by_price else None,
         **{dialect.ceiling_parameter: model.max_tokens},
         **openai_common.billing_fields(dialect, model, prompt),
     )
@@ -71,12 +75,8 @@ def usage(body: Json) -> Usage:
     )
 
 
-def _routing(model: Model) -> Json:
-    """Keep a router to hosts that honour the ceiling and charge no more than was reserved."""
-    routing: Json = {"require_parameters": True}
-    if model.input_price is not None and model.output_price is not None:
-        routing["max_price"] = {
-            "prompt": float(model.input_price),
-            "completion": float(model.output_price),
-        }
-    return routing
+def routing(rates: Rates) -> Json:
+    """Keeps a router to hosts that honour the ceiling and charge no more than was reserved."""
+    price = rates.normal.per_million
+    limit = {"prompt": float(price["input"]), "completion": float(price["output"])}
+    return {"require_parameters": True, "max_price": limit}

@@ -5,6 +5,7 @@ import math
 import ssl
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Self
 
 import anyio
@@ -14,6 +15,7 @@ from demur.bounds import input_bound
 from demur.calls import Prompt, Reply
 from demur.config import Config, Model
 from demur.errors import BadConfig
+from demur.prices.resolver import Prices
 from demur.providers import anthropic, chat, gemini, responses
 from demur.providers.endpoints import Endpoint, locate, secret_values
 from demur.providers.replies import Received, printable, read_reply, too_few
@@ -41,9 +43,15 @@ class NoResponse(Exception):
 
 
 class Providers:
-    """Every configured provider, behind `calls.Provider`."""
+    """Every configured provider, behind `calls.Provider`.
 
-    def __init__(self, config: Config, environ: Mapping[str, str]) -> None:
+    A router is told the most it may charge, so `prices` is needed when a price book holds that.
+    """
+
+    def __init__(
+        self, config: Config, environ: Mapping[str, str], prices: Prices | None = None
+    ) -> None:
+        self._prices = prices
         self._config = config
         self._environ = environ
         self._clients: dict[str, httpx.AsyncClient] = {}
@@ -61,6 +69,9 @@ class Providers:
             endpoint = locate(model, self._config, self._environ)
             wire = WIRES[endpoint.dialect.protocol]
             url, body = wire.request(endpoint, model, prompt)
+            if endpoint.dialect.routes_by_price:
+                prices = self._prices or Prices(self._config, ())
+                body["provider"] = chat.routing(prices.at(model, datetime.now(UTC)))
             received = await self._post(endpoint, url, body, endpoint.timeout_seconds)
             reply = read_reply(received, wire, endpoint.dialect, prompt)
         except BadConfig as error:

@@ -59,7 +59,8 @@ def locate(model: Model, config: Config, environ: Mapping[str, str]) -> Endpoint
         raise BadConfig(f"{variable} is not set")
     if not re.fullmatch("[ -~]*", key):
         raise BadConfig(f"{variable} holds a line break or a character that no key has")
-    if endpoint.base_url.hostname == "api.x.ai" and model.output_limit is None:
+    at_xai = endpoint.base_url.hostname == "api.x.ai" or model.name.lower().startswith("x-ai/")
+    if at_xai and model.output_limit is None:
         raise BadConfig(
             f"no request can limit reasoning at xAI, so {model.name} needs an output_limit"
         )
@@ -69,7 +70,9 @@ def locate(model: Model, config: Config, environ: Mapping[str, str]) -> Endpoint
 def _from_preset(preset: Preset, model: Model, key: str, override: str) -> Endpoint:
     url = _complete(override or preset.base_url or "", preset)
     if vendor := _vendor_at(url, preset.protocol):
-        return Endpoint(vendor, url, key, first_party=True)
+        return Endpoint(
+            replace(vendor, key_variable=preset.key_variable), url, key, first_party=True
+        )
     # OPENAI_BASE_URL often names another maker's server, which may ignore OpenAI's ceiling.
     if preset is PRESETS["openai"] and not OPENAI_MODEL.match(model.name):
         preset = Preset("openai", None, preset.key_variable)
@@ -79,7 +82,8 @@ def _from_preset(preset: Preset, model: Model, key: str, override: str) -> Endpo
 def _from_file(settings: ProviderSettings, model: Model, key: str) -> Endpoint:
     url = _split(settings.base_url, f"providers.{model.provider}.base_url")
     vendor = _vendor_at(url, settings.protocol)
-    dialect = vendor or Preset(settings.protocol, None, key_variable(model.provider))
+    variable = key_variable(model.provider)
+    dialect = vendor or Preset(settings.protocol, None, variable)
     if settings.protocol == "anthropic":
         anthropic = PRESETS["anthropic"]
         dialect = replace(
@@ -89,7 +93,7 @@ def _from_file(settings: ProviderSettings, model: Model, key: str) -> Endpoint:
         dialect = replace(dialect, ceiling_parameter=settings.ceiling_parameter)
     if "structured_output" in settings.model_fields_set:
         dialect = replace(dialect, structured_output=settings.structured_output)
-    dialect = replace(dialect, protocol=settings.protocol)
+    dialect = replace(dialect, protocol=settings.protocol, key_variable=variable)
     return Endpoint(dialect, url, key, settings.timeout_seconds, first_party=vendor is not None)
 
 
@@ -138,8 +142,7 @@ def _split(address: str, source: str | None) -> SplitResult:
 
 
 def _providers_in_use(config: Config) -> list[str]:
-    models = config.models.deep, config.models.triage, config.models.verify
-    return list(dict.fromkeys(model.provider for model in models if model))
+    return list(dict.fromkeys(model.provider for model in config.models.configured().values()))
 
 
 def _read(environ: Mapping[str, str], variable: str | None) -> str:

@@ -29,7 +29,7 @@ NO_QUOTA_CODES = frozenset(
 NO_QUOTA_WORDS = re.compile("credit balance is too low|reached your specified .{0,20}usage limit")
 BAD_KEY_CODES = frozenset({"invalid_api_key", "authentication_error", "API_KEY_INVALID"})
 FILTER_CODES = frozenset({"content_filter", "content_policy_violation", "cyber_policy"})
-CEILING_HINT = 'set ceiling_parameter = "max_completion_tokens" for this provider'
+CEILING_HINT = 'set ceiling_parameter = "max_completion_tokens" in its [providers] table'
 
 
 def error_in(body: Json) -> Any:
@@ -62,7 +62,7 @@ def _classify(status: int, error: Any, dialect: Preset) -> tuple[Outcome, str]:
     codes = _codes(error)
     if status == 401 or codes & BAD_KEY_CODES:
         # Servers quote the key in this message, so none of it is kept.
-        return "denied", f"the provider did not accept the key (HTTP {status})"
+        return "denied", f"the provider did not accept {dialect.key_variable} (HTTP {status})"
     if status == 402 or codes & NO_QUOTA_CODES or NO_QUOTA_WORDS.search(said) or _daily(error):
         return "denied", f"the provider's quota or credit is used up {detail}"
     if codes & FILTER_CODES or dig(error, "metadata", "flagged_input"):

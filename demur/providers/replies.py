@@ -81,7 +81,7 @@ def printable(problem: str, secrets: Sequence[str]) -> str:
     """One short line, without any word that holds a key or a piece of one."""
     visible = "".join(c if c.isprintable() else " " for c in problem[: 4 * MAX_PROBLEM_CHARACTERS])
     for secret in secrets:
-        visible = visible.replace(secret, "[key]")
+        visible = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "[key]", visible)
     line = " ".join(
         "[key]" if any(_gives_away(word, secret) for secret in secrets) else word
         for word in visible.split()

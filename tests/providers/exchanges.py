@@ -31,6 +31,7 @@ AZURE = {"AZURE_OPENAI_ENDPOINT": "https://acme.openai.azure.com/"}
 
 def configure(provider, settings=None, *, key=KEY, variables=AZURE, **model):
     """A config whose deep model is at `provider`, and an environment that holds its key."""
+    model = {"input_price": "0.3", "output_price": "1.2", **model}
     config = Config.model_validate(
         {
             "models": {"deep": {"provider": provider, "name": "m", **model}},

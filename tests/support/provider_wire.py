@@ -17,6 +17,7 @@ FIELDS = {
 ROLES = {"openai": {"system", "developer", "user", "assistant"}, "anthropic": {"user", "assistant"}}
 MARKERS = {"openai": "prompt_cache_breakpoint", "anthropic": "cache_control"}
 NOT_AT_ANTHROPIC = {"minimum", "maximum", "minLength", "maxLength", "maxItems", "multipleOf"}
+THEMATIC_BREAK = "\n\n* * *\n\n"
 ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -38,7 +39,7 @@ class Request:
     protocol: str
     model: str
     text: str  # all of the prompt's text
-    task: str  # its last block
+    task: str  # its last block, or what follows the last thematic break in it
     schema: dict | None
     schema_name: str | None
     max_tokens: int | None
@@ -105,7 +106,7 @@ def _parse(protocol, headers, body, counting):
         protocol=protocol,
         model=body["model"],
         text="".join(texts),
-        task=texts[-1],
+        task=texts[-1].rpartition(THEMATIC_BREAK)[2],
         schema=form.get("schema"),
         schema_name=form.get("name"),
         max_tokens=ceiling,
