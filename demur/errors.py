@@ -5,6 +5,7 @@ DemurError
 │   └── MissingPrice
 ├── BadInput         a diff, an argument, an event, the state file
 ├── MissingKey
+├── Interrupted
 └── HostError        git or GitHub
     ├── Refused          nothing was changed
     └── UnknownOutcome   a write may or may not have happened
@@ -28,6 +29,10 @@ class BadInput(DemurError):
 
 
 class MissingKey(DemurError):
+    pass
+
+
+class Interrupted(DemurError):
     pass
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from demur.config import CONFIG_PATHS, Config
 from demur.config_file import load_prices, parse_config
 from demur.errors import BadConfig
+from demur.hosts.settings import Settings
 from demur.prices.resolver import Prices
 from demur.toml_file import LARGEST_FILE
 
@@ -45,3 +46,8 @@ def read_file(path: Path, limit: int = LARGEST_FILE) -> bytes:
             return file.read(limit + 1)
     except OSError as error:
         raise BadConfig(f"cannot read {path}: {error.strerror}") from None
+
+
+def local_settings(path: Path | None) -> Settings:
+    config, prices, _ = read_settings(path)
+    return Settings(config, prices)

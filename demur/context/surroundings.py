@@ -42,9 +42,9 @@ class Focus(NamedTuple):
 
 
 async def gather(
-    clusters: Sequence[Sequence[Unit]], tree: Tree, scope: Scope, max_bytes: int
+    clusters: Sequence[Sequence[Unit]], tree: Tree, scope: Scope, budgets: Sequence[int]
 ) -> list[str]:
-    """For each cluster, at most `max_bytes` of excerpts. Lists `tree` once and reads it twice."""
+    """For each cluster, excerpts within its budget. Lists `tree` once and reads it twice."""
 
     @cache
     def is_product_code(path: str) -> bool:
@@ -54,9 +54,12 @@ async def gather(
         known = suffix_of(unit.path) in BY_SUFFIX and unit.file.status != "deleted"
         return known and is_product_code(unit.path)
 
-    limit = 1 + max_bytes // BYTES_PER_UNIT
-    risky = [list(islice(filter(has_surroundings, units), limit)) for units in clusters]
-    if max_bytes < MIN_EXCERPT_BYTES or not any(risky):
+    limits = [1 + size // BYTES_PER_UNIT if size >= MIN_EXCERPT_BYTES else 0 for size in budgets]
+    risky = [
+        list(islice(filter(has_surroundings, units), limit))
+        for units, limit in zip(clusters, limits, strict=True)
+    ]
+    if not any(risky):
         return [""] * len(clusters)
     sizes = await tree.paths()
     codebase = Codebase(tree, Layout(sizes, lambda path: path in sizes and is_product_code(path)))
@@ -73,7 +76,7 @@ async def gather(
 
     codebase.allowance = 0
     pages = []
-    for units, in_focus in zip(clusters, focuses, strict=True):
+    for units, in_focus, max_bytes in zip(clusters, focuses, budgets, strict=True):
         codebase.allowance += OTHER_PARSE_CHARS // sum(map(bool, focuses)) if in_focus else 0
         pages.append(_fill(Page(_shown(units), max_bytes), in_focus, codebase))
     return pages

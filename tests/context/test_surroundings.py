@@ -212,7 +212,7 @@ def test_a_large_change_stays_within_three_bounded_requests_and_serves_every_clu
         files[f"lib/store{n}.py"] = STORE + f"# {'.' * 900}\n" * 40
     units = units_of(files, "41", "42")
     tree = MemoryTree(files)
-    texts = anyio.run(gather, [units[:50], units[50:100], units[100:]], tree, Scope(), 20_000)
+    texts = anyio.run(gather, [units[:50], units[50:100], units[100:]], tree, Scope(), [20_000] * 3)
     assert all("definition of load" in text for text in texts)
     assert (tree.listings, len(tree.reads)) == (1, 2)
     for batch in tree.reads:

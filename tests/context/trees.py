@@ -45,7 +45,7 @@ def units_of(files, old, new):
 
 def surroundings(files, old, new, *, tree=None, scope=None, max_bytes=10_000):
     clusters = [units_of(files, old, new)]
-    [text] = anyio.run(gather, clusters, tree or MemoryTree(files), scope or Scope(), max_bytes)
+    [text] = anyio.run(gather, clusters, tree or MemoryTree(files), scope or Scope(), [max_bytes])
     return text
 
 

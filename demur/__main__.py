@@ -1,0 +1,5 @@
+import sys
+
+from demur.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,86 @@
+"""Every event ends here, sensibly."""
+
+from collections.abc import Mapping
+
+from demur.action.events import read_trigger, reason_to_skip
+from demur.action.runner import Runner
+from demur.action.visit import Visit, visit
+from demur.hosts.github.api import Api
+from demur.hosts.github.host import create_check
+from demur.hosts.github.threads import can_write
+from demur.hosts.process import explain, run_until_signalled
+from demur.providers.endpoints import secret_values
+from demur.report.words import prose
+
+TO_START = "A maintainer can start the review by commenting `/demur review`"
+MERGE_QUEUE = "Merge queue: each pull request was judged by its own check"
+
+
+def main(environ: Mapping[str, str]) -> int:
+    runner = Runner(environ)
+    try:
+        return run_until_signalled(lambda: _handle(runner))
+    except Exception as error:
+        lines = explain(error, environ)
+        runner.annotate("error", *lines)
+        runner.summarise("\n\n".join(["## demur could not work", *map(prose, lines)]))
+        return 1
+
+
+async def _handle(runner: Runner) -> int:
+    name, event = runner.required("GITHUB_EVENT_NAME"), runner.event()
+    trigger = read_trigger(name, event)
+    if trigger is None and name != "merge_group":
+        return _nothing_to_do(runner, f"this {name} event asks nothing of demur")
+    api = Api(
+        runner.required("INPUT_GITHUB_TOKEN"),
+        runner.required("GITHUB_REPOSITORY"),
+        runner.environ.get("GITHUB_API_URL") or "https://api.github.com",
+        runner.environ.get("GITHUB_GRAPHQL_URL", ""),
+    )
+    if trigger is None:
+        await create_check(
+            api, event["merge_group"]["head_sha"], "neutral", MERGE_QUEUE, "Nothing was spent."
+        )
+        return _nothing_to_do(runner, MERGE_QUEUE)
+    if trigger.command is None:
+        return await _on_push(await visit(runner, api, trigger.number), name)
+    if not await can_write(api, trigger.command.by):
+        return _nothing_to_do(
+            runner, f"{trigger.command.by} has no write access, so cannot give commands"
+        )
+    visited = await visit(runner, api, trigger.number)
+    if trigger.command.thread and _is_restricted(visited, name):
+        advice = "comment on the pull request itself"
+        return _nothing_to_do(runner, f"in a thread on this fork the token cannot write: {advice}")
+    from demur.action.commands import obey  # pushes are the hot path, and need none of it
+
+    return await obey(visited, trigger.command)
+
+
+def _is_restricted(visit: Visit, event_name: str) -> bool:
+    """GitHub gives such a run no secrets and a token that cannot write, unless told otherwise."""
+    environ = visit.runner.environ
+    from_fork = visit.pull.is_fork and event_name != "pull_request_target"
+    has_key = bool(secret_values(visit.assignment.config, environ)) and not visit.key_problem()
+    return (from_fork or environ.get("GITHUB_ACTOR") == "dependabot[bot]") and not has_key
+
+
+async def _on_push(visit: Visit, event_name: str) -> int:
+    pull, assignment = visit.pull, visit.assignment
+    if not pull.is_open:
+        return _nothing_to_do(visit.runner, "the pull request is closed")
+    reason = reason_to_skip(pull, assignment.config.review, bool(visit.ledger.setting("paused")))
+    if _is_restricted(visit, event_name):
+        reason = reason or "GitHub gives runs from forks and Dependabot no key"
+    if reason:
+        assignment.skip = f"only the free stage ran: {reason}. {TO_START}"
+        visit.host.quiet = True
+    return await visit.review()
+
+
+def _nothing_to_do(runner: Runner, reason: str) -> int:
+    runner.log(reason)
+    runner.summarise(f"demur reviewed nothing: {prose(reason)}.")
+    runner.output(verdict="neutral", spend_usd=0)
+    return 0

@@ -1,0 +1,105 @@
+"""One visit to a pull request: what was read, and reviewing it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from demur.action.runner import MAX_SUMMARY_BYTES, Runner
+from demur.assignment import Assignment
+from demur.config import CONFIG_PATHS
+from demur.errors import BadConfig, HostError
+from demur.hosts.github import threads
+from demur.hosts.github.api import Api
+from demur.hosts.github.assign import assign
+from demur.hosts.github.conversation import Conversation
+from demur.hosts.github.host import GitHubHost
+from demur.hosts.github.pull import NO_PATCH, Pull, read_diff, read_overview
+from demur.hosts.provider import open_provider
+from demur.journal import Journal
+from demur.ledger import Ledger
+from demur.pricing import usd
+from demur.providers.endpoints import missing_keys
+from demur.report import accounting
+from demur.report.markdown import review_body
+from demur.run import review
+
+READ_ATTEMPTS = 3
+
+
+@dataclass
+class Visit:
+    runner: Runner
+    pull: Pull
+    conversation: Conversation
+    host: GitHubHost
+    ledger: Ledger
+    assignment: Assignment
+    journal: Journal
+
+    def key_problem(self) -> str:
+        config = self.assignment.config
+        missing = (
+            missing_keys(config, self.runner.environ) if "deep" in config.review.stages else []
+        )
+        advice = "pass it to the step under `env:`, from a repository secret"
+        return f"{' and '.join(missing)} is not set: {advice}" if missing else ""
+
+    def watch(self, purpose: str, spent: Decimal) -> None:
+        self.runner.log(f"{purpose} (spent so far: {usd(spent)})")
+
+    async def review(self) -> int:
+        """Run, publish, and return the job's exit status."""
+        runner, host, assignment = self.runner, self.host, self.assignment
+        if not assignment.skip and (problem := self.key_problem()):
+            assignment.skip = "only the free stage ran, as a key is missing"
+            assignment.failure = assignment.failure or problem
+        async with open_provider(assignment.config, runner.environ) as provider:
+            report = await review(assignment, host, provider, self.journal, self.watch)
+        runner.summarise(review_body(report, MAX_SUMMARY_BYTES, blob_url=host.blob_url))
+        runner.output(
+            verdict=report.verdict,
+            findings=len(report.findings),
+            blockers=sum(finding.severity == "blocker" for finding in report.findings),
+            coverage=report.coverage.percent,
+            spend_usd=f"{report.spent.usd:f}",
+            cumulative_usd=f"{report.earlier_usd + report.spent.usd:f}",
+        )
+        runner.log(f"{report.title}. {accounting.headline(report)}")
+        if assignment.skip:
+            runner.log(assignment.skip)
+        errors = [report.failure, host.review_problem]
+        if host.check_problem and report.verdict == "failure":
+            errors.append(f"{report.title}. The job fails in place of the check run")
+        if host.check_problem:
+            runner.annotate("notice", f"no check run was made: {host.check_problem}")
+        for error in filter(None, errors):
+            runner.annotate("error", *error.splitlines())
+        return int(any(errors))
+
+
+async def visit(runner: Runner, api: Api, number: int) -> Visit:
+    journal = Journal()
+    for _ in range(READ_ATTEMPTS):
+        overview = await read_overview(api, number)
+        pull = overview.pull
+        diff = await read_diff(api, pull)
+        conversation = Conversation(api, overview.viewer_id, number)
+        host = GitHubHost(conversation, journal.clock, pull.head)
+        ledger = await host.read(None, after_write=False)
+        if host.listing.head == pull.head:
+            break
+    else:
+        raise HostError("the head kept moving while its diff was read; the next push is reviewed")
+    named = runner.environ.get("INPUT_CONFIG", "").strip().removeprefix("./")
+    assignment = await assign(api, overview, diff, (named,) if named else CONFIG_PATHS)
+    if (
+        named
+        and not assignment.config.model_fields_set
+        and not (assignment.notices or assignment.failure)
+    ):
+        raise BadConfig(f"the input `config` names {named}, which the default branch does not have")
+    assignment.dismissals = await threads.dismissals(api, threads.by_finding(host.listing.threads))
+    server = runner.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+    host.blob_url = f"{server}/{api.repository}/blob/{pull.head}"
+    host.most_inline = assignment.config.limits.comments
+    host.unanchorable = {file.path for file in diff.files if file.unread == NO_PATCH}
+    return Visit(runner, pull, conversation, host, ledger, assignment, journal)

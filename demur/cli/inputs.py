@@ -1,0 +1,97 @@
+"""What `review` and `estimate` work on: the current branch, a diff or a pull request."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+from typing import get_args
+
+from demur.assignment import Assignment
+from demur.changes.diff import parse_diff
+from demur.changes.model import Diff
+from demur.cli.settings import local_settings, repository_root
+from demur.config import CONFIG_PATHS, Stage
+from demur.errors import BadInput
+from demur.hosts.local.git import GitCommit, branch_diff, git, git_text, resolve_base
+from demur.hosts.local.state import BARE_DIFF, LocalHost, state_path
+from demur.hosts.settings import trusted_settings
+
+UNCOMMITTED = (
+    "uncommitted changes were left out; `git diff HEAD | demur review --diff -` reviews them"
+)
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--base",
+        metavar="REF",
+        help="what the branch is compared with (default: the default branch)",
+    )
+    source.add_argument("--diff", metavar="FILE", help="a unified diff; - for standard input")
+    source.add_argument("--pr", metavar="URL", help="a pull request; nothing is posted to it")
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="default: demur.toml, else .github/demur.toml"
+    )
+    parser.add_argument("--stages", type=_stages, help=f"some of {','.join(get_args(Stage))}")
+
+
+async def read_input(args: argparse.Namespace) -> tuple[Assignment, LocalHost]:
+    repository = str(repository_root(Path.cwd()))
+    if args.diff is not None:
+        assignment, subject = (
+            local_settings(args.config).assignment(_read_diff(args.diff)),
+            BARE_DIFF,
+        )
+        assignment.noun, assignment.continues = "diff", False
+    elif args.pr is not None:
+        from demur.cli.remote import read_pull  # PyGithub is slow to import
+
+        assignment, repository, subject = await read_pull(args.pr, args.config)
+    else:
+        assignment, subject = await _read_branch(args.base, args.config)
+    if args.stages:
+        review = assignment.config.review.model_copy(update={"stages": args.stages})
+        assignment.config = assignment.config.model_copy(update={"review": review})
+    return assignment, LocalHost(state_path(os.environ), repository, subject)
+
+
+def _read_diff(name: str) -> Diff:
+    try:
+        return parse_diff(sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes())
+    except OSError as error:
+        raise BadInput(f"cannot read the diff {name}: {error.strerror}") from None
+
+
+async def _read_branch(base_name: str | None, config: Path | None) -> tuple[Assignment, str]:
+    base = resolve_base(base_name)
+    head_sha, branch = git_text("rev-parse", "HEAD", "--abbrev-ref", "HEAD").split("\n")
+    diff, head, trusted = (
+        parse_diff(branch_diff(base, head_sha)),
+        GitCommit(head_sha),
+        GitCommit(base),
+    )
+    settings = None
+    if config is None and any(
+        x.path.endswith(".toml") or x.old_path in CONFIG_PATHS for x in diff.files
+    ):
+        settings = await trusted_settings(trusted, head, diff, CONFIG_PATHS, may_adopt=True)
+    if not (settings and (settings.notices or settings.failure)):
+        settings = local_settings(config)
+    assignment = settings.assignment(diff)
+    assignment.head, assignment.trusted, assignment.noun = head, trusted, "branch"
+    assignment.description = git_text(
+        "log", "--reverse", "--no-merges", "--format=%B", f"{base}..{head_sha}", "--"
+    )
+    if git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"):
+        assignment.notices.append(UNCOMMITTED)
+    # Detached commits share a cap, but not their findings.
+    assignment.continues = branch != "HEAD"
+    return assignment, branch
+
+
+def _stages(text: str) -> tuple[str, ...]:
+    stages = tuple(text.lower().replace(",", " ").split())
+    if not stages or not set(stages) <= set(get_args(Stage)):
+        raise argparse.ArgumentTypeError(f"choose from {', '.join(get_args(Stage))}")
+    return stages

@@ -1,0 +1,84 @@
+"""`demur review`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import get_args
+
+from demur.budget import Watcher
+from demur.cli.inputs import add_input_arguments, read_input
+from demur.config import Stage
+from demur.errors import DemurError
+from demur.hosts.process import run_until_signalled
+from demur.hosts.provider import open_provider
+from demur.journal import Journal
+from demur.pricing import usd
+from demur.providers.endpoints import missing_keys
+from demur.rehearsal import rehearse
+from demur.report.data import review_data, sarif_data, to_json
+from demur.report.markdown import review_body
+from demur.report.model import Report
+from demur.report.terminal import review_text
+from demur.report.words import counted, plain
+from demur.run import review
+
+FORMATS: dict[str, Callable[[Report], str]] = {
+    "text": review_text,
+    "markdown": lambda report: review_body(report, sys.maxsize).replace("##[", "## ["),
+    "json": lambda report: to_json(review_data(report)),
+    "sarif": lambda report: to_json(sarif_data(report)),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_arguments(parser)
+    parser.add_argument("--format", choices=FORMATS, default="text")
+    parser.add_argument(
+        "--full", action="store_true", help="review everything again, and pay for it again"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    report = run_until_signalled(lambda: _review(args))
+    sys.stdout.write(FORMATS[args.format](report))
+    if report.failure:
+        raise DemurError(report.failure)
+    return int(report.verdict == "failure")
+
+
+async def _review(args: argparse.Namespace) -> Report:
+    assignment, host = await read_input(args)
+    config = assignment.config
+    assignment.afresh = args.full
+    missing = " and ".join(missing_keys(config, os.environ))
+    if missing or "deep" not in config.review.stages:
+        whole = config.review.model_copy(update={"stages": get_args(Stage)})
+        plan = await rehearse(
+            replace(assignment, config=config.model_copy(update={"review": whole})), host
+        )
+        if plan.calls and "deep" in config.review.stages:
+            assignment.skip = f"only the free stage ran, as {missing} is not set"
+            assignment.failure = assignment.failure or f"{missing} is not set"
+        if plan.calls:
+            assignment.notices.append(
+                f"the model passes would cost about {usd(plan.spent.usd)} in "
+                f"{counted(len(plan.calls), 'call')}, and at most {usd(plan.worst_case.usd)}"
+            )
+    with _progress() as watch:
+        async with open_provider(config, os.environ) as provider:
+            return await review(assignment, host, provider, Journal(), watch)
+
+
+@contextmanager
+def _progress() -> Iterator[Watcher]:
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console  # slow to import, and of no use in a pipe
+    from rich.text import Text
+
+    with Console(stderr=True).status("reading the change") as status:
+        yield lambda purpose, spent: status.update(Text(f"{usd(spent)} spent · {plain(purpose)}"))

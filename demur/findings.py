@@ -1,0 +1,128 @@
+"""The findings of a pull request, in which one defect stays one finding however it is worded."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from itertools import count
+
+from demur.records import SEVERITIES, Finding
+
+LINT = "lint"
+NEARBY_LINES = 10
+SIMILAR = 0.6
+MAX_ALSO = 3
+
+
+def short_hash(*parts: str, length: int = 8) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:length]
+
+
+class Findings:
+    def __init__(self, stored: Mapping[str, Finding] | None = None) -> None:
+        self._stored = dict(stored or {})
+        self._known = dict(self._stored)
+        self._reported: list[Finding] = []
+
+    def report(self, findings: Iterable[Finding]) -> None:
+        """Take in what a pass found. The order of these calls changes nothing."""
+        self._reported += findings
+
+    def all(self) -> list[Finding]:
+        return sorted(self._merged().values(), key=lambda finding: (finding.rank, finding.id))
+
+    def open(self) -> list[Finding]:
+        return [finding for finding in self.all() if finding.status == "open"]
+
+    def changed(self) -> tuple[Finding, ...]:
+        return tuple(each for each in self.all() if each != self._stored.get(each.id))
+
+    def update(self, finding_id: str, **fields: object) -> None:
+        self.merge()
+        before = self._known[finding_id]
+        if (after := before.changed(**fields)) != before:
+            self._known[finding_id] = after.changed(revision=before.revision + 1)
+
+    def add(self, finding: Finding) -> None:
+        self.merge()
+        _add(self._known, finding)
+
+    def forget(self, finding_id: str) -> None:
+        del self._known[finding_id], self._stored[finding_id]
+
+    def merge(self) -> None:
+        if self._reported:
+            self._known, self._reported = self._merged(), []
+
+    def catch_up(self, latest: Mapping[str, Finding], announced: set[str]) -> None:
+        """Take in what overlapping runs have dismissed or published since this one began."""
+        self.merge()
+        own = [each for each in self._known.values() if each.id not in self._stored]
+        for theirs in latest.values():
+            if theirs.status == "dismissed" and theirs.id in self._known:
+                self.update(theirs.id, status="dismissed", dismissed_by=theirs.dismissed_by)
+            elif theirs.id in announced and theirs.id not in self._known:
+                self._known[theirs.id] = self._stored[theirs.id] = theirs
+                for twin in own:
+                    if _absorbs(theirs, twin) and not _outranks(twin, theirs):
+                        self.update(twin.id, status="duplicate")
+
+    def _merged(self) -> dict[str, Finding]:
+        known = dict(self._known)
+        for new in sorted(self._reported, key=_order):
+            twins = (old for old in known.values() if _absorbs(old, new))
+            if twin := min(twins, key=lambda old: (old.status != "open", old.id), default=None):
+                known[twin.id] = _joined(twin, new, earlier=twin.id in self._known)
+            else:
+                _add(known, new)
+        return known
+
+
+def _add(known: dict[str, Finding], finding: Finding) -> None:
+    ids = (short_hash(finding.path, finding.quote, str(n), length=6) for n in count())
+    free = next(each for each in ids if each not in known)
+    known[free] = finding.changed(id=free)
+
+
+def _order(finding: Finding) -> tuple[int, bool, bool, str]:
+    severity = SEVERITIES.index(finding.severity)
+    return severity, finding.downgraded, finding.lens != "correctness", finding.model_dump_json()
+
+
+def _outranks(finding: Finding, other: Finding) -> bool:
+    return SEVERITIES.index(finding.severity) < SEVERITIES.index(other.severity)
+
+
+def _absorbs(old: Finding, new: Finding) -> bool:
+    if old.path != new.path or old.status == "duplicate":
+        return False
+    if (old.status == "dismissed" or old.lens == LINT) and _outranks(new, old):
+        return False
+    if old.lens == LINT and old.status != "open":
+        return False
+    distance = max(old.start_line - new.end_line, new.start_line - old.end_line)
+    if old.anchored and old.side == new.side and distance <= 0:
+        return True
+    # One answer may rightly report the same mistake on several lines.
+    same_answer = old.lens == new.lens and old.seen == new.seen and old.revision == 0
+    near = distance <= NEARBY_LINES or not old.anchored
+    gone = old.status != "open" and not old.anchored
+    repeated = old.anchored and old.quote == new.quote
+    return near and not (same_answer or gone or repeated) and _similar(old.title, new.title)
+
+
+def _joined(old: Finding, new: Finding, earlier: bool) -> Finding:
+    if old.status == "dismissed" or old.lens == LINT:
+        return old
+    if old.status != "open" or _outranks(new, old):
+        kept = new.changed(id=old.id, also=old.also if old.status == "open" else ())
+        other = old if old.status == "open" else new
+    else:
+        kept, other = old, new
+    if not any(_similar(other.title, claim) for claim in (kept.title, *kept.also)):
+        kept = kept.changed(also=(*kept.also, other.title)[:MAX_ALSO])
+    return kept if kept == old else kept.changed(revision=old.revision + earlier)
+
+
+def _similar(one: str, other: str) -> bool:
+    first, second = (set(re.findall(r"\w+", text.lower())) for text in (one, other))
+    return len(first & second) >= SIMILAR * len(first | second)

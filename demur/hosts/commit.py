@@ -1,0 +1,34 @@
+"""The files of one commit, each fetched once, from whichever host has them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+NOT_TEXT = b"\xff\xfe\0"  # stands for content that a host will not serve as text
+REGULAR_MODES = ("100644", "100755")
+
+
+class Commit(ABC):
+    def __init__(self) -> None:
+        self._paths: Mapping[str, int] | None = None
+        self._blobs: dict[str, bytes | None] = {}
+
+    async def paths(self) -> Mapping[str, int]:
+        if self._paths is None:
+            self._paths = await self._list()
+        return self._paths
+
+    async def blobs(self, paths: Sequence[str]) -> Mapping[str, bytes]:
+        if missing := [path for path in dict.fromkeys(paths) if path not in self._blobs]:
+            fetched = await self._fetch(missing)
+            self._blobs |= {path: fetched.get(path) for path in missing}
+        return {path: blob for path in paths if (blob := self._blobs[path]) is not None}
+
+    async def read(self, paths: Sequence[str]) -> Mapping[str, str]:
+        blobs = (await self.blobs(paths)).items()
+        return {path: blob.decode(errors="replace") for path, blob in blobs if b"\0" not in blob}
+
+    @abstractmethod
+    async def _list(self) -> Mapping[str, int]: ...
+
+    @abstractmethod
+    async def _fetch(self, paths: Sequence[str]) -> Mapping[str, bytes]: ...

@@ -1,0 +1,185 @@
+"""A pull request, its diff and its files, all from the API."""
+
+import mimetypes
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from demur.changes.diff import changed_hunks, parse_patch
+from demur.changes.model import Diff, FileChange, Status
+from demur.changes.roles import suffix
+from demur.changes.scope import Scope
+from demur.errors import BadInput, HostError
+from demur.hosts.commit import NOT_TEXT, REGULAR_MODES, Commit
+from demur.hosts.github.api import PAGE_SIZE, Api, Json
+
+MAX_LISTED_FILES = 3000
+MAX_REBUILT_PATCHES = 50
+BLOBS_PER_QUERY = 100
+NO_PATCH = "GitHub gives no diff for it"
+EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_STATUSES: dict[str, Status] = {
+    "added": "added",
+    "copied": "added",
+    "removed": "deleted",
+    "renamed": "renamed",
+}
+
+PULL_FIELDS = """number title body state isDraft isCrossRepository headRefOid baseRefOid
+    changedFiles author { __typename login } labels(first: 100) { nodes { name } }"""
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    title: str
+    description: str
+    is_open: bool
+    is_draft: bool
+    is_fork: bool
+    author: str
+    by_bot: bool
+    labels: tuple[str, ...]
+    head: str
+    base: str
+    changed_files: int
+
+    @classmethod
+    def of(cls, node: Json) -> "Pull":
+        author = node["author"] or {"__typename": "User", "login": "ghost"}
+        return cls(
+            number=node["number"],
+            title=node["title"],
+            description=node["body"],
+            is_open=node["state"] == "OPEN",
+            is_draft=node["isDraft"],
+            is_fork=node["isCrossRepository"],
+            author=author["login"],
+            by_bot=author["__typename"] == "Bot",
+            labels=tuple(label["name"] for label in node["labels"]["nodes"]),
+            head=node["headRefOid"],
+            base=node["baseRefOid"],
+            changed_files=node["changedFiles"],
+        )
+
+
+@dataclass(frozen=True)
+class Overview:
+    pull: Pull
+    default_branch: str  # its commit
+    viewer_id: int
+    viewer_can_write: bool
+
+
+class GitHubCommit(Commit):
+    def __init__(self, api: Api, sha: str) -> None:
+        super().__init__()
+        self._api, self._sha = api, sha
+
+    async def _list(self) -> Mapping[str, int]:
+        tree = await self._api.get(f"git/trees/{self._sha}", recursive=1)
+        return {x["path"]: x["size"] for x in tree["tree"] if x["mode"] in REGULAR_MODES}
+
+    async def _fetch(self, paths: Sequence[str]) -> Mapping[str, bytes]:
+        blobs = {}
+        for start in range(0, len(paths), BLOBS_PER_QUERY):
+            named = {f"f{n}": path for n, path in enumerate(paths[start : start + BLOBS_PER_QUERY])}
+            fields = " ".join(
+                f"{alias}: object(expression: ${alias}) {{ ... on Blob {{ text isTruncated }} }}"
+                for alias in named
+            )
+            expressions = {alias: f"{self._sha}:{path}" for alias, path in named.items()}
+            found = await self._api.query_repository(fields, "", **expressions)
+            for alias, path in named.items():
+                if blob := found[alias]:
+                    whole = blob["text"] is not None and not blob["isTruncated"]
+                    blobs[path] = blob["text"].encode(errors="replace") if whole else NOT_TEXT
+        return blobs
+
+
+class BestEffort:
+    """Surrounding code is a help: failing to fetch it must not lose a paid review."""
+
+    def __init__(self, commit: Commit, notices: list[str]) -> None:
+        self._commit, self._notices = commit, notices
+
+    async def paths(self) -> Mapping[str, int]:
+        try:
+            return await self._commit.paths()
+        except HostError as error:
+            self._notices.append(f"reviewed without surrounding code: {error}")
+            return {}
+
+    async def read(self, paths: Sequence[str]) -> Mapping[str, str]:
+        try:
+            return await self._commit.read(paths)
+        except HostError as error:
+            self._notices.append(f"reviewed without some surrounding code: {error}")
+            return {}
+
+
+async def read_overview(api: Api, number: int) -> Overview:
+    found = await api.query_repository(
+        f"viewerPermission defaultBranchRef {{ target {{ oid }} }} "
+        f"pullRequest(number: {number:d}) {{ {PULL_FIELDS} }}",
+        beside="viewer { databaseId }",
+    )
+    return Overview(
+        Pull.of(found["pullRequest"]),
+        found["defaultBranchRef"]["target"]["oid"],
+        found["viewer"]["databaseId"],
+        found["viewerPermission"] in ("ADMIN", "MAINTAIN", "WRITE"),
+    )
+
+
+async def read_diff(api: Api, pull: Pull) -> Diff:
+    """The listing names no commit, so the caller checks afterwards that the head has not moved."""
+    entries: list[Json] = []
+    for page in count(1):
+        batch = await api.get(f"pulls/{pull.number}/files", per_page=PAGE_SIZE, page=page)
+        entries += batch
+        if len(batch) < PAGE_SIZE or len(entries) in (pull.changed_files, MAX_LISTED_FILES):
+            break
+    return Diff(tuple(map(_file_change, entries)), max(pull.changed_files - len(entries), 0))
+
+
+async def rebuild_patches(api: Api, pull: Pull, diff: Diff, scope: Scope, head: Commit) -> Diff:
+    """GitHub leaves out the patch of a large text file, which can look just like a binary."""
+    lacking = [x for x in diff.files if x.unread == NO_PATCH and not scope.cause(x.path)]
+    if not (lacking := lacking[:MAX_REBUILT_PATCHES]):
+        return diff
+    comparison = await api.get(f"compare/{pull.base}...{pull.head}", per_page=1, page=1)
+    base = GitHubCommit(api, comparison["merge_base_commit"]["sha"])
+    old = await base.read([file.old_path for file in lacking if file.status != "added"])
+    new = await head.read([file.path for file in lacking if file.status != "deleted"])
+    rebuilt = {}
+    for file in lacking:
+        before = "" if file.status == "added" else old.get(file.old_path)
+        after = "" if file.status == "deleted" else new.get(file.path)
+        if before is not None and after is not None:
+            hunks = changed_hunks(before, after)
+            signs = [line.sign for hunk in hunks for line in hunk.lines]
+            added, deleted = signs.count("+"), signs.count("-")
+            rebuilt[file.path] = replace(file, hunks=hunks, unread="", added=added, deleted=deleted)
+        elif not file.added + file.deleted:
+            rebuilt[file.path] = replace(file, binary=True, unread="")
+    return replace(diff, files=tuple(rebuilt.get(file.path, file) for file in diff.files))
+
+
+def _file_change(entry: Json) -> FileChange:
+    path, status = entry["filename"], _STATUSES.get(entry["status"], "modified")
+    old_path = entry.get("previous_filename", path) if status == "renamed" else path
+    file = FileChange(path, old_path, status, entry["additions"], entry["deletions"])
+    if entry.get("patch"):
+        try:
+            return replace(file, hunks=parse_patch(entry["patch"]))
+        except BadInput:
+            return replace(file, unread=NO_PATCH)
+    if entry["changes"]:
+        return replace(file, unread=NO_PATCH)
+    media_type = mimetypes.types_map.get(f".{suffix(path)}", "")
+    if entry["sha"] == EMPTY_BLOB or status == "renamed":
+        return file
+    if media_type.startswith(("image/", "audio/", "video/", "font/")):
+        return replace(file, binary=True)
+    return replace(file, unread=NO_PATCH)

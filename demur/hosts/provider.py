@@ -1,0 +1,57 @@
+"""The providers as a run uses them: loaded on the first call, and never shown a key."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+
+from demur.calls import Prompt, Provider, Reply
+from demur.config import Config, Model
+from demur.providers.endpoints import secret_values
+
+SHORTEST_SECRET = 8  # below this, such as "test" for a local server, ordinary words would match
+
+
+def scrub(text: str, secrets: Sequence[str]) -> str:
+    for secret in secrets:
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return text
+
+
+def secrets_in_use(environ: Mapping[str, str]) -> list[str]:
+    return [
+        value.strip() for name, value in environ.items() if name.endswith(("_API_KEY", "_TOKEN"))
+    ]
+
+
+@asynccontextmanager
+async def open_provider(config: Config, environ: Mapping[str, str]) -> AsyncIterator[Provider]:
+    async with AsyncExitStack() as stack:
+        yield _Guarded(config, environ, stack)
+
+
+class _Guarded:
+    def __init__(self, config: Config, environ: Mapping[str, str], stack: AsyncExitStack) -> None:
+        self._config, self._environ, self._stack = config, environ, stack
+        self._secrets = [*secret_values(config, environ), *secrets_in_use(environ)]
+        self._client: Provider | None = None
+
+    async def send(self, model: Model, prompt: Prompt) -> Reply:
+        reply = await (await self._loaded()).send(model, self._clean(prompt))
+        return replace(reply, text=scrub(reply.text, self._secrets))
+
+    async def count(self, model: Model, prompt: Prompt) -> int | None:
+        return await (await self._loaded()).count(model, self._clean(prompt))
+
+    def _clean(self, prompt: Prompt) -> Prompt:
+        context, task = (scrub(text, self._secrets) for text in (prompt.context, prompt.task))
+        return replace(prompt, context=context, task=task)
+
+    async def _loaded(self) -> Provider:
+        if self._client is None:
+            from demur.providers.client import Providers  # httpx is slow to import
+
+            self._client = await self._stack.enter_async_context(
+                Providers(self._config, self._environ)
+            )
+        return self._client

@@ -1,0 +1,89 @@
+"""Which config reviews a change: never the change's own, while there is a sound one before it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from demur.assignment import Assignment
+from demur.changes.model import Diff
+from demur.config import Budget, Config
+from demur.config_file import book_path, load_prices, parse_config
+from demur.errors import BadConfig
+from demur.hosts.commit import Commit
+from demur.journal import utc_now
+from demur.prices.resolver import Prices
+
+
+@dataclass
+class Settings:
+    config: Config
+    prices: Prices
+    files: tuple[str, ...] = ()
+    notices: list[str] = field(default_factory=list)
+    failure: str = ""
+
+    def assignment(self, diff: Diff) -> Assignment:
+        return Assignment(
+            self.config, self.prices, diff, notices=[*self.notices], failure=self.failure
+        )
+
+
+async def trusted_settings(
+    trusted: Commit, head: Commit, diff: Diff, candidates: Sequence[str], may_adopt: bool
+) -> Settings:
+    """`may_adopt`: the change's author has write access, so its config may fill a gap."""
+    touched = {path for file in diff.files for path in (file.path, file.old_path)}
+    try:
+        current = await _load(trusted, candidates)
+    except BadConfig:
+        if not any(path.endswith(".toml") or path in candidates for path in touched):
+            raise
+        if repaired := await _load(head, candidates):
+            return _adopted(repaired, "repairs", may_adopt)
+        return _defaults()
+    settings = current or _defaults()
+    if touched.isdisjoint([*candidates, *settings.files]):
+        return settings
+    try:
+        proposed = await _load(head, candidates)
+    except BadConfig as error:
+        settings.failure = f"this change breaks the config: {error}"
+        return settings
+    if proposed and not current:
+        return _adopted(proposed, "adds", may_adopt)
+    settings.notices.append("this change's edit of the config is valid, and applies once merged")
+    return settings
+
+
+async def _load(tree: Commit, candidates: Sequence[str]) -> Settings | None:
+    texts = await tree.blobs(candidates)
+    if (path := next((path for path in candidates if path in texts), None)) is None:
+        return None
+    config = parse_config(texts[path], path)
+    book = book_path(config, path)
+    prices = load_prices(config, (await tree.blobs([book])).get(book) if book else None)
+    for model in config.models.configured().values():
+        prices.at(model, utc_now())
+    return Settings(config, prices, (path, book) if book else (path,))
+
+
+def _adopted(settings: Settings, how: str, may_adopt: bool) -> Settings:
+    if not may_adopt:
+        settings = _defaults()
+        settings.notices.append(
+            f"the config that this fork {how} is valid, and applies once merged"
+        )
+        return settings
+    budget, default = settings.config.budget, Budget().per_pr_usd
+    cap = min(each for each in (budget.per_pr_usd, default) if each is not None)
+    bounded = budget.model_copy(
+        update={"per_pr_usd": cap, "raise_up_to_usd": Budget().raise_up_to_usd}
+    )
+    settings.config = settings.config.model_copy(update={"budget": bounded})
+    settings.notices.append(
+        f"reviewed with the config that this change {how}, at no more than the default cap"
+    )
+    return settings
+
+
+def _defaults() -> Settings:
+    return Settings(Config(), load_prices(Config(), None))

@@ -1,0 +1,100 @@
+"""Records to spend, coverage and findings."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from demur.markers import Marker, Unreadable
+from demur.records import Digest, Entry, Finding, Memory, Month, Record, Setting, month_of
+
+# Far above both the lag of a listing and the skew between a runner's clock and GitHub's.
+HORIZON_SECONDS = 3600
+
+
+@dataclass
+class Ledger:
+    """Everything known about one pull request or branch. Folding a marker twice changes nothing."""
+
+    entries: dict[str, Entry] = field(default_factory=dict)
+    reviewed: dict[str, frozenset[str]] = field(default_factory=dict)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    settings: dict[str, Setting] = field(default_factory=dict)
+    announced: set[str] = field(default_factory=set)
+    latest: Digest | None = None
+    month: Month | None = None
+    unreadable: list[Unreadable] = field(default_factory=list)
+
+    def fold(self, markers: Iterable[Marker]) -> "Ledger":
+        for marker in markers:
+            if isinstance(marker, Unreadable):
+                self.unreadable.append(marker)
+                continue
+            if isinstance(marker, Digest):
+                self.announced.update(marker.announced)
+                self.latest = marker
+            entries = marker.entries if isinstance(marker, Digest) else {marker.id: marker.entry}
+            keep_latest(self.entries, entries)
+            self.remember(marker.memory)
+        return self
+
+    def remember(self, memory: Memory) -> None:
+        for fingerprint, readings in memory.reviewed.items():
+            known = self.reviewed.get(fingerprint, frozenset())
+            self.reviewed[fingerprint] = known.union(readings)
+        for finding in memory.findings:
+            earlier = self.findings.get(finding.id, finding)
+            self.findings[finding.id] = max(earlier, finding, key=_authority)
+        for name, setting in memory.settings.items():
+            self.settings[name] = max(setting, self.settings.get(name, setting), key=lambda s: s.at)
+
+    def setting(self, name: str) -> str:
+        return self.settings[name].value if name in self.settings else ""
+
+    def unaccounted(self) -> list[Unreadable]:
+        """Damaged markers that may hide spend which no other record shows."""
+        return [marker for marker in self.unreadable if not self._accounts_for(marker)]
+
+    def _accounts_for(self, marker: Unreadable) -> bool:
+        if marker.kind == "review":
+            return int(marker.tag, 16) <= len(self.entries)
+        entry = self.entries.get(marker.tag) or (self.month and self.month.entries.get(marker.tag))
+        return isinstance(entry, Entry) and entry.ended is not None
+
+
+def keep_latest(entries: dict[str, Entry], newer: Mapping[str, Entry]) -> None:
+    """A run numbers its writes, and never spends past the latest: that is what it counts for."""
+    for run, entry in newer.items():
+        if run not in entries or entry.revision > entries[run].revision:
+            entries[run] = entry
+
+
+def add_to_month(month: Month, records: Iterable[Record]) -> Month:
+    entries = dict(month.entries)
+    for record in records:
+        entry = record.entry
+        already_closed = record.id not in entries and _ended_before(entry, month.horizon)
+        if month_of(record.started) == month.name and not already_closed:
+            keep_latest(entries, {record.id: entry})
+    return month.model_copy(update={"entries": entries})
+
+
+def checkpoint(month: Month, read_at: datetime) -> Month:
+    """Sum the runs that ended well before the listing was read, which no later one can change."""
+    horizon = max(month.horizon, int(read_at.timestamp()) - HORIZON_SECONDS)
+    closed, entries = month.closed, {}
+    for run, entry in month.entries.items():
+        if _ended_before(entry, horizon):
+            closed += entry.amount
+        else:
+            entries[run] = entry
+    return Month(name=month.name, horizon=horizon, closed=closed, entries=entries)
+
+
+def _ended_before(entry: Entry, horizon: int) -> bool:
+    return entry.ended is not None and entry.ended < horizon
+
+
+def _authority(finding: Finding) -> tuple[bool, int, bool, int]:
+    """A dismissal stands; between overlapping runs, open wins; then the copy cut least."""
+    status, length = finding.status, len(finding.detail + finding.quote)
+    return status == "dismissed", finding.revision, status == "open", length

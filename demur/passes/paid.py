@@ -1,0 +1,92 @@
+"""The passes that cost money, in the order of their claim on it."""
+
+from demur.amount import NOTHING, Amount, total
+from demur.budget import Purpose
+from demur.config import Model
+from demur.passes.case import Case
+from demur.passes.deep import Dives
+from demur.passes.plan import Plan
+from demur.passes.triage import triage, triage_query
+from demur.passes.verify import Verifier
+from demur.pricing import cap_usd, usd
+from demur.schedule import BILLED_ATTEMPTS
+
+NO_MODEL = (
+    "only the free stage ran, as no model is configured: run `demur init`, or add `[models.deep]` "
+    "with its provider, name, input_price and output_price to demur.toml"
+)
+
+
+async def run_paid_passes(case: Case) -> Amount:
+    """Returns the most that the passes could have cost."""
+    deep, note = case.config.models.deep, case.journal.note
+    if case.assignment.skip:
+        note(case.assignment.skip, "not asked")
+    elif deep is None:
+        note(NO_MODEL, "not asked")
+    elif "deep" not in case.config.review.stages:
+        note('no model reviewed the change, as "deep" is not among the stages', "not asked")
+    else:
+        return await _Passes(case, deep).run()
+    return NOTHING
+
+
+class _Passes:
+    def __init__(self, case: Case, deep: Model) -> None:
+        models, stages = case.config.models, case.config.review.stages
+        self._case, self._deep = case, deep
+        self._verifier = Verifier(case, models.verify or deep)
+        self._verifies = "verify" in stages
+        self._plan = Plan(case)
+        self._dives = Dives(case, self._plan, deep)
+        self._triage = (
+            triage_query(case, self._plan, models.triage or deep) if "triage" in stages else None
+        )
+        admitted = min(len(self._plan.clusters), case.limits.deep_calls)
+        backlog = self._verifier.calls_for(self._verifier.unverified())
+        self._verify_calls = (admitted + backlog) * self._verifies
+
+    async def run(self) -> Amount:
+        case, verifier, dives = self._case, self._verifier, self._dives
+        await self._plan.add_surroundings()
+        worst = self._worst_case()
+        case.journal.headline = self._headline(worst)
+        keep = verifier.one_call() if self._verifies else NOTHING
+        await verifier.recheck()
+        if self._triage:
+            await triage(case, self._triage, dives.first_wave(), keep)
+        await dives.run(keep)
+        await verifier.recheck()
+        calls_left = self._verify_calls - await verifier.verify(self._verify_calls)
+        await dives.use_what_is_left()
+        await verifier.verify(calls_left)
+        return worst
+
+    def _worst_case(self) -> Amount:
+        """Every lens that triage could add and every attempt, each at its whole reservation."""
+        case, plan = self._case, self._plan
+        ceiling = case.limits.deep_calls
+
+        dives = [
+            case.gate.price(Purpose(""), self._deep, plan.prompt(each.units, lens, each)).worst
+            for each in plan.clusters[:ceiling]
+            for lens in case.readings.lenses
+            if lens not in each.read
+        ]
+        calls = sorted(dives, key=lambda amount: amount.usd, reverse=True)[:ceiling]
+        calls += [self._triage.reask().worst] if self._triage else []
+        rechecks = self._verifier.calls_for(case.findings.open()) + 1 if case.findings.open() else 0
+        busy = dives or self._verifier.due_for_recheck()
+        calls += [self._verifier.one_call()] * (self._verify_calls + rechecks * bool(busy))
+        return total(calls * BILLED_ATTEMPTS).at_most(case.gate.left())
+
+    def _headline(self, worst: Amount) -> str:
+        case = self._case
+        dives = self._plan.owed()[: case.limits.deep_calls]
+        lines = sum(unit.changed for unit in {unit for owed in dives for unit in owed.units})
+        left = case.gate.left().usd
+        return (
+            f"demur plans {len(dives)} deep dive{'s' * (len(dives) != 1)} on {lines:,} changed "
+            f"lines. With every retry this run can cost at most {usd(worst.usd)}"
+            + (f", of {cap_usd(left)} left under the cap." if left.is_finite() else ".")
+        )

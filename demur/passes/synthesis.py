@@ -1,0 +1,185 @@
+"""Synthesis, in code: the verdict, and the account of what it rests on."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from demur.amount import Amount, total
+from demur.changes.model import Omission
+from demur.findings import LINT
+from demur.ledger import Ledger
+from demur.passes.case import Case, name_some
+from demur.passes.suggestions import vet_replacements
+from demur.readings import DOWNGRADED
+from demur.records import SEVERITIES, Call, Digest, Finding, Memory, Note, Verdict
+from demur.report.model import Coverage, Report
+from demur.report.words import counted
+
+RECENT_FINGERPRINTS = 100  # kept beside the current ones, for a revert; the holds have the rest
+STAGE_ORDER = ("recheck", "triage", "deep dive", "verify", "ask")
+BLOCKING = {"blocker": SEVERITIES[:1], "warning": SEVERITIES[:2], "never": ()}
+LOSSES = {
+    "skipped": "review skipped at the cap",
+    "failed": "some passes failed",
+    "stood down": "passes stood down at the cap",
+    "ceiling": "deep_calls reached",
+    "downgraded": "downgraded to the triage model",
+    "shrunk": "context shrunk",
+    "unread": "some files could not be read",
+    "not asked": "no model review in this run",
+}
+
+
+async def synthesise(case: Case, worst_case: Amount) -> Report:
+    assignment, journal, ledger = case.assignment, case.journal, case.hold.ledger
+    case.findings.catch_up(ledger.findings if assignment.continues else {}, ledger.announced)
+    findings = await vet_replacements(case.findings.open(), assignment.head)
+    coverage = _coverage(case)
+    notes = _notes(case, coverage)
+    verdict, title = _verdict(case, findings, coverage, notes)
+    others = [entry for run, entry in ledger.entries.items() if run != journal.id]
+    rates = {
+        m.name: assignment.prices.at(m, journal.started)
+        for m in case.config.models.configured().values()
+    }
+    notices = dict.fromkeys([*assignment.notices, *(each.notice for each in rates.values())])
+    verifies = "verify" in case.config.review.stages
+    return Report(
+        verdict=verdict,
+        title=title,
+        summary=journal.settings["summary"].value
+        if "summary" in journal.settings
+        else ledger.setting("summary"),
+        noun=assignment.noun,
+        at=journal.started,
+        findings=tuple(findings),
+        unverified=frozenset(
+            each.id
+            for each in findings
+            if not each.check
+            and each.lens != LINT
+            and (each.severity == "blocker" or (verifies and each.severity == "warning"))
+        ),
+        closed=tuple(x for x in case.findings.all() if x.status not in ("open", "duplicate")),
+        discarded=tuple(sorted(case.discarded)),
+        coverage=coverage,
+        notes=(*notes, *(Note(text) for text in notices if text)),
+        out_of_scope=case.change.out_of_scope,
+        units=case.change.units,
+        calls=tuple(sorted(journal.calls, key=lambda call: _call_order(case, call))),
+        spent=journal.spent,
+        worst_case=worst_case,
+        earlier_usd=total(entry.amount for entry in others).usd,
+        unsettled=tuple(sorted(x.usd for x in others if x.ended is None and x.usd)),
+        caps=tuple(case.hold.caps()),
+        bound_by=frozenset(case.gate.bound_by),
+        monthly_fees={name: each.monthly_fee for name, each in rates.items() if each.monthly_fee},
+        failure=assignment.failure or _failure(case),
+        digest=_digest(case, verdict, notes),
+    )
+
+
+def _coverage(case: Case) -> Coverage:
+    readings, change = case.readings, case.change
+    reviewed = downgraded = earlier = 0
+    owed: Counter[tuple[str, str]] = Counter()
+    for unit in change.units:
+        lenses = list(readings.owed(unit))
+        if readings.is_new(unit):
+            owed[unit.path, "not reviewed"] += unit.changed
+            continue
+        reviewed += unit.changed
+        downgraded += unit.changed * (readings.first in lenses)
+        earlier += unit.changed * readings.had_before(unit)
+        for lens in lenses:
+            how = (
+                "by the triage model only"
+                if readings.has(unit, lens, DOWNGRADED)
+                else "not reviewed"
+            )
+            owed[unit.path, f"{lens} {how}"] += unit.changed
+    return Coverage(
+        total=sum(unit.changed for unit in change.units) + sum(x.lines for x in change.unread),
+        reviewed=reviewed,
+        downgraded=downgraded,
+        earlier=earlier,
+        owed=(*(Omission(*key, lines) for key, lines in owed.items()), *change.unread),
+        unlisted=change.diff.unlisted,
+    )
+
+
+def _notes(case: Case, coverage: Coverage) -> list[Note]:
+    notes = [x for x in case.journal.notes if x.loss != "not asked" or coverage.owed]
+    latest = case.hold.ledger.latest
+    if case.assignment.skip and coverage.owed and latest and latest.version == case.locator.version:
+        notes += [note for note in latest.losses if note.loss != "unread"]
+    for cause in dict.fromkeys(each.cause for each in case.change.unread):
+        paths = [each.path for each in case.change.unread if each.cause == cause]
+        notes.append(Note(f"{name_some(paths)}: not reviewed in full: {cause}", "unread"))
+    if coverage.unlisted:
+        files = counted(coverage.unlisted, "more changed file")
+        notes.append(Note(f"{files}: not reviewed: past the limit on files listed", "unread"))
+    if coverage.downgraded and not any(note.loss == "downgraded" for note in notes):
+        lines = counted(coverage.downgraded, "changed line")
+        notes.append(
+            Note(f"{lines}: downgraded to the triage model in an earlier run", "downgraded")
+        )
+    return notes
+
+
+def _verdict(
+    case: Case, findings: Sequence[Finding], coverage: Coverage, notes: Sequence[Note]
+) -> tuple[Verdict, str]:
+    review = case.config.review
+    counts = Counter(finding.severity for finding in findings)
+    found = ", ".join(counted(counts[kind], kind) for kind in SEVERITIES if counts[kind])
+    losses = [text for loss, text in LOSSES.items() if any(note.loss == loss for note in notes)]
+    reduced = bool(losses or coverage.owed)
+    lost = f"{coverage.percent}% reviewed: {', '.join(losses[:2]) or 'some passes are still owed'}"
+    if any(counts[kind] for kind in BLOCKING[review.block_on]):
+        return "failure", f"Blocked: {found}" + f"; {lost}" * reduced
+    also = f"; {found}" if found else ""
+    if coverage.percent < review.min_coverage:
+        return "failure", f"Below min_coverage of {review.min_coverage}%; {lost}{also}"
+    if reduced:
+        return "neutral", lost + also
+    if not coverage.total:
+        return "success", f"Nothing in scope to review{also}"
+    return "success", f"Not blocked: {found}" if found else "No findings"
+
+
+def _failure(case: Case) -> str:
+    failed = [note.text for note in case.journal.notes if note.loss == "failed"]
+    if failed and not case.gate.answers and not case.gate.failure:
+        return f"no model call succeeded: {failed[0]}"
+    return case.gate.failure
+
+
+def _call_order(case: Case, call: Call) -> tuple[int, int, str]:
+    lens = case.readings.lenses.index(call.lens) if call.lens else 0
+    return STAGE_ORDER.index(call.stage), lens, call.model_dump_json(exclude={"at"}) + call.subject
+
+
+def _digest(case: Case, verdict: Verdict, notes: Sequence[Note]) -> Digest:
+    seen = case.hold.ledger
+    ledger = Ledger(
+        dict(seen.entries), dict(seen.reviewed), dict(seen.findings), dict(seen.settings)
+    )
+    record = case.hold.final_record()
+    ledger.fold([record])
+    if not case.hold.is_owed_a_record:
+        del ledger.entries[record.id]
+    current = (
+        unit.fingerprint for unit in case.change.units if unit.fingerprint in ledger.reviewed
+    )
+    recent = list(ledger.reviewed)[-RECENT_FINGERPRINTS:]
+    reviewed = {key: tuple(sorted(ledger.reviewed[key])) for key in (*current, *reversed(recent))}
+    findings = tuple(sorted(ledger.findings.values(), key=lambda finding: finding.id))
+    return Digest(
+        run=record.id,
+        entries=ledger.entries,
+        memory=Memory(reviewed=reviewed, findings=findings, settings=ledger.settings),
+        announced=tuple(sorted(seen.announced.union(each.id for each in case.findings.open()))),
+        verdict=verdict,
+        version=case.locator.version,
+        losses=tuple({x.loss: x for x in notes if x.loss not in (None, "not asked")}.values()),
+    )

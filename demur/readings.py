@@ -1,0 +1,68 @@
+"""Which units have been read under which lens, and so what is still owed."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from demur.changes.model import Unit
+from demur.changes.scope import IGNORED, Scope
+from demur.config import Config
+from demur.context.instructions import Instructions
+from demur.findings import short_hash
+from demur.journal import Journal
+from demur.passes import prompts
+
+ON_DEMAND = ("security", "performance")  # run where static risk or triage calls for them
+DOWNGRADED, ASKED_FOR = "~", "+"
+
+
+class Readings:
+    """A reading names a lens, its prompt, the deep model and the instructions for one file."""
+
+    def __init__(
+        self,
+        config: Config,
+        instructions: Instructions,
+        earlier: dict[str, frozenset[str]],
+        journal: Journal,
+    ) -> None:
+        listed = config.review.lenses or ("correctness",)
+        self.lenses = tuple(sorted(listed, key=lambda lens: lens != "correctness"))
+        self.first = self.lenses[0]
+        self.texts = prompts.LENSES | {name: x.instructions for name, x in config.lenses.items()}
+        self._scopes = {name: Scope(lens.paths) for name, lens in config.lenses.items()}
+        self._earlier, self._journal = earlier, journal
+        model = config.models.deep.name if config.models.deep else ""
+        keys = {lens: short_hash(lens, self.texts[lens], prompts.DIVE, model) for lens in listed}
+        self._key = cache(lambda lens, path: short_hash(keys[lens], instructions.digest(path)))
+
+    def applies(self, unit: Unit, lens: str) -> bool:
+        return (
+            lens == self.first
+            or lens not in self._scopes
+            or self._scopes[lens].cause(unit.path) != IGNORED
+        )
+
+    def has(self, unit: Unit, lens: str, how: str = "") -> bool:
+        tags = self._tags(unit)
+        return bool(tags) and how + self._key(lens, unit.path) in tags
+
+    def had_before(self, unit: Unit) -> bool:
+        return self._key(self.first, unit.path) in self._earlier.get(unit.fingerprint, ())
+
+    def is_new(self, unit: Unit) -> bool:
+        return not (self.has(unit, self.first) or self.has(unit, self.first, DOWNGRADED))
+
+    def owed(self, unit: Unit) -> Iterator[str]:
+        for lens in self.lenses:
+            always = lens == self.first or lens not in ON_DEMAND
+            wanted = always or lens in unit.lenses or self.has(unit, lens, ASKED_FOR)
+            if wanted and not self.has(unit, lens) and self.applies(unit, lens):
+                yield lens
+
+    def mark(self, units: Iterable[Unit], lens: str, how: str = "") -> None:
+        self._journal.mark((unit.fingerprint, how + self._key(lens, unit.path)) for unit in units)
+
+    def _tags(self, unit: Unit) -> frozenset[str]:
+        earlier = self._earlier.get(unit.fingerprint, frozenset())
+        own = self._journal.reviewed.get(unit.fingerprint)
+        return earlier | own if own else earlier

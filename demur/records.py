@@ -1,0 +1,154 @@
+"""What demur stores, in markers and in the local state file.
+
+This is users' data: a field may be added with a default, and any other change needs a new
+`FORMAT_VERSION` and a migration.
+"""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Annotated, Literal, NamedTuple, get_args
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from demur.amount import Amount, total
+from demur.calls import Usage
+
+FORMAT_VERSION = 1
+
+Money = Annotated[Decimal, Field(ge=0)]
+Severity = Literal["blocker", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
+Verdict = Literal["failure", "neutral", "success"]
+Rung = Literal["shrunk", "downgraded", "stood down", "skipped"]
+Loss = Literal[Rung, "ceiling", "failed", "unread", "not asked"]
+
+
+class Note(NamedTuple):
+    text: str
+    loss: Loss | None = None  # set where something was not reviewed, or reviewed with less
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Call(Stored):
+    at: AwareDatetime
+    stage: str
+    lens: str = ""
+    model: str
+    usage: Usage | None = None  # None: never reported, so charged at the whole reservation
+    usd: Money
+    tokens: int
+    reserved_usd: Money
+    surcharge_usd: Money = Decimal(0)  # what a gateway reported above tokens x price
+    partly_priced: bool = False
+    baseline_usd: Money | None = None
+    subject: str = Field("", exclude=True)
+
+
+class Finding(Stored):
+    id: str
+    revision: int = 0
+    status: Literal["open", "fixed", "refuted", "dismissed", "duplicate"] = "open"
+    severity: Severity
+    lens: str
+    title: str
+    detail: str = ""
+    also: tuple[str, ...] = ()  # other claims made about the same lines
+    path: str
+    start_line: int
+    end_line: int
+    quote: str = ""
+    side: Literal["RIGHT", "LEFT"] = "RIGHT"  # LEFT: about removed lines, numbered as in the base
+    anchored: bool = True  # its lines are in the current diff
+    replacement: str = ""
+    check: Literal["", "confirmed", "unsure"] = ""
+    downgraded: bool = False
+    sites: tuple[str, ...] = ()  # the versions of its code in which it was seen to hold
+    seen: str = ""  # the version of the whole change at the last look
+    cure: tuple[str, ...] = ()  # the content that fixed it: when that goes, it reopens
+    dismissed_by: str = ""
+
+    @property
+    def rank(self) -> tuple[int, str, int, str]:
+        return SEVERITIES.index(self.severity), self.path, self.start_line, self.title
+
+    def changed(self, **fields: object) -> "Finding":
+        return self.model_copy(update=fields)
+
+
+class Setting(Stored):
+    """A value for the whole pull request, where the latest wins."""
+
+    value: str
+    by: str = ""
+    at: AwareDatetime
+
+
+class Memory(Stored):
+    reviewed: dict[str, tuple[str, ...]] = {}  # a unit's fingerprint to the readings it has had
+    findings: tuple[Finding, ...] = ()
+    settings: dict[str, Setting] = {}
+
+
+class Entry(NamedTuple):
+    """What one run counts for: its hold, or once it has ended, its spend."""
+
+    revision: int
+    usd: Money
+    tokens: int
+    started: int  # seconds since the epoch, as is `ended`
+    ended: int | None
+
+    @property
+    def amount(self) -> Amount:
+        return Amount(self.usd, self.tokens)
+
+
+class Month(Stored):
+    """A repository's month so far. Holds pass it on, so that nobody reads the whole month."""
+
+    name: str
+    horizon: int = 0  # runs that ended before this are in `closed`, the others in `entries`
+    closed: Amount = Amount()
+    entries: dict[str, Entry] = {}
+
+
+class Record(Stored):
+    """One run's own account of itself: a hold until it has `ended`."""
+
+    id: str
+    revision: int
+    started: AwareDatetime
+    ended: AwareDatetime | None = None
+    held: Amount = Amount()
+    calls: tuple[Call, ...] = ()
+    memory: Memory = Memory()
+    month: Month | None = None
+
+    @property
+    def entry(self) -> Entry:
+        amount = total(Amount(call.usd, call.tokens) for call in self.calls).at_least(self.held)
+        ended = int(self.ended.timestamp()) if self.ended else None
+        return Entry(self.revision, amount.usd, amount.tokens, int(self.started.timestamp()), ended)
+
+
+class Digest(Stored):
+    """Every record that a review has seen, and what the review told its readers."""
+
+    run: str
+    entries: dict[str, Entry] = {}
+    memory: Memory = Memory()
+    announced: tuple[str, ...] = ()
+    verdict: Verdict = "neutral"
+    version: str = ""  # of the change that was reviewed
+    losses: tuple[Note, ...] = ()
+
+    @property
+    def rungs(self) -> set[Loss | None]:
+        return {note.loss for note in self.losses if note.loss in get_args(Rung)}
+
+
+def month_of(moment: datetime) -> str:
+    return f"{moment:%Y-%m}"

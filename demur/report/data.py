@@ -1,0 +1,111 @@
+"""The review for programs: JSON and SARIF."""
+
+import json
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+from demur.records import Call, Finding
+from demur.report.model import Report
+
+SARIF_LEVELS = {"blocker": "error", "warning": "warning", "note": "note"}
+_FINDING_FIELDS = {"id", "status", "severity", "lens", "title", "detail", "also", "path"} | {
+    "start_line", "end_line", "side", "quote", "replacement", "downgraded",
+}  # fmt: skip
+
+
+def to_json(value: object) -> str:
+    """Money is a decimal string. "##[" is escaped because the Actions runner obeys it anywhere."""
+    text = json.dumps(
+        value, indent=2, default=lambda x: f"{x:f}" if isinstance(x, Decimal) else str(x)
+    )
+    return text.replace("##[", "#\\u0023[") + "\n"
+
+
+def review_data(report: Report) -> dict[str, Any]:
+    return {
+        "verdict": report.verdict,
+        "title": report.title,
+        "summary": report.summary,
+        "failure": report.failure,
+        "spend_usd": report.spent.usd,
+        "cumulative_usd": report.earlier_usd + report.spent.usd,
+        "findings": [_finding(each) for each in report.findings],
+        "closed": [_finding(each) for each in report.closed],
+        "discarded": report.discarded,
+        **accounting_data(report),
+    }
+
+
+def accounting_data(report: Report) -> dict[str, Any]:
+    coverage = report.coverage
+    return {
+        "coverage": {
+            "percent": float(coverage.percent),
+            "lines": coverage.total,
+            "reviewed": coverage.reviewed,
+            "downgraded": coverage.downgraded,
+            "from_earlier_work": coverage.earlier,
+            "owed": [each._asdict() for each in coverage.owed],
+            "out_of_scope": [each._asdict() for each in report.out_of_scope],
+        },
+        "notes": [note._asdict() for note in report.notes],
+        "rungs": sorted(map(str, report.digest.rungs)),
+        "calls": [_call(call) for call in report.calls],
+        "caps": [
+            {
+                "key": cap.key,
+                "limit": cap.limit,
+                "used": cap.used(report.spent),
+                "bound": cap.key in report.bound_by,
+            }
+            for cap in report.caps
+        ],
+    }
+
+
+def sarif_data(report: Report) -> dict[str, Any]:
+    rules = sorted({finding.lens for finding in report.findings})
+    notes = [
+        {"level": "warning" if note.loss else "note", "message": _message(note.text)}
+        for note in report.notes
+    ]
+    run = {
+        "tool": {"driver": {"name": "demur", "rules": [{"id": rule} for rule in rules]}},
+        "invocations": [
+            {"executionSuccessful": not report.failure, "toolExecutionNotifications": notes}
+        ],
+        "results": [_result(finding) for finding in report.findings],
+        "properties": {"spend_usd": report.spent.usd, "coverage": float(report.coverage.percent)},
+    }
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [run],
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return finding.model_dump(include=_FINDING_FIELDS) | {"verified": finding.check == "confirmed"}
+
+
+def _call(call: Call) -> dict[str, Any]:
+    usage = call.usage._asdict() if call.usage else None
+    return call.model_dump(exclude={"at"}) | {"subject": call.subject, "usage": usage}
+
+
+def _result(finding: Finding) -> dict[str, Any]:
+    region = {"startLine": max(finding.start_line, 1), "endLine": max(finding.end_line, 1)}
+    location = {"artifactLocation": {"uri": quote(finding.path)}, "region": region}
+    return {
+        "ruleId": finding.lens,
+        "level": SARIF_LEVELS[finding.severity],
+        "message": _message(f"{finding.title}: {finding.detail}"),
+        "locations": [{"physicalLocation": location}],
+        "partialFingerprints": {"demur/v1": finding.id},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """In a SARIF message, square brackets make a link."""
+    return {"text": text.replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")}

@@ -1,0 +1,86 @@
+"""A rehearsed run, told as an estimate."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from demur.budget import Purpose
+from demur.pricing import usd
+from demur.report import accounting
+from demur.report.data import accounting_data
+from demur.report.markdown import bullets
+from demur.report.model import Report
+from demur.report.terminal import listed
+from demur.report.words import counted
+
+RISKIEST_SHOWN = 5
+MOST_LINES_IN_A_COMMENT = 60
+
+
+def estimate_data(report: Report) -> dict[str, Any]:
+    usages = [call.usage for call in report.calls if call.usage]
+    output = sum(usage.output for usage in usages)
+    return {
+        "expected_usd": report.spent.usd,
+        "worst_case_usd": report.worst_case.usd,
+        "reserved_usd": _reserved(report),
+        "expected_input_tokens": sum(map(sum, usages)) - output,
+        "expected_output_tokens": output,
+        **accounting_data(report),
+        "hunks": [
+            {
+                "path": unit.path,
+                "start_line": unit.start_line,
+                "end_line": unit.end_line,
+                "risk": round(unit.risk, 3),
+                "reasons": unit.reasons,
+            }
+            for unit in report.units
+        ],
+    }
+
+
+def estimate_text(report: Report, hunks: int = RISKIEST_SHOWN) -> str:
+    riskiest = [
+        f"{unit.path}:{unit.start_line}-{unit.end_line}: {', '.join(unit.reasons) or 'no signal'}"
+        for unit in report.units[:hunks]
+    ]
+    lines = [_headline(report), "", *listed(_plan(report))]
+    return "\n".join([*lines, *["", "Highest risk"] * bool(riskiest), *listed(riskiest)]) + "\n"
+
+
+def estimate_markdown(report: Report) -> str:
+    plan = list(_plan(report))
+    if len(plan) > MOST_LINES_IN_A_COMMENT:
+        half = MOST_LINES_IN_A_COMMENT // 2
+        plan[half:-half] = [f"and {len(plan) - 2 * half:,} more"]
+    return "\n".join([f"**{_headline(report)}**", "", *bullets(plan)]) + "\n"
+
+
+def _headline(report: Report) -> str:
+    return (
+        f"Estimate: {usd(report.spent.usd)} expected for {counted(len(report.calls), 'call')}, "
+        f"{usd(report.worst_case.usd)} at worst"
+    )
+
+
+def _plan(report: Report) -> Iterator[str]:
+    for call in report.calls:
+        output = call.usage.output if call.usage else 0
+        yield (
+            f"{Purpose(call.stage, call.lens, call.subject)}: {usd(call.usd)} for "
+            f"{call.tokens - output:,} tokens in and {output:,} out, with {call.model}"
+        )
+    if report.calls:
+        yield (
+            f"These calls reserve {usd(_reserved(report))}. The worst case adds every lens that "
+            "triage may ask for and every retry, up to the cap"
+        )
+    for note in report.notes:
+        yield f"Expected: {note.text}" if note.loss else note.text
+    yield from accounting.coverage_lines(report)
+    yield from accounting.cap_lines(report)
+
+
+def _reserved(report: Report) -> Decimal:
+    return sum((call.reserved_usd for call in report.calls), Decimal(0))
