@@ -16,7 +16,9 @@ Rank = tuple[float, tuple[str, int, int, int]]
 _T = TypeVar("_T")
 
 _SPARE_SHARE = 0.1  # the room that a cluster leaves empty rather than part related code
-_SECTION_SHARE = 0.125  # of a cluster: a split file moves in stretches this long, to stay readable
+_SECTION_BYTES = 10_000  # a file that is split moves in stretches this long, to stay readable
+_SMALL_BYTES = 20_000  # up to this size, related files stay together whatever their risk
+_RISK_GAP = 2  # beyond it, a file this many times safer does not ride with a riskier one
 _MAX_MISSES = 16  # how long the search for something that fits goes on
 _TEST_AFFIX = re.compile(r"^test_|[_-](?:tests?|spec|unittest)$|(?:Tests?|IT)$")
 
@@ -29,6 +31,10 @@ class _Bundle:
     size: int = field(compare=False)
     units: list[Unit] = field(compare=False)
     parts: list["_Bundle"] = field(compare=False)  # a section has none
+
+    @property
+    def risk(self) -> float:
+        return -self.rank[0]
 
 
 def cluster(units: Sequence[Unit], max_bytes: int) -> list[tuple[Unit, ...]]:
@@ -85,8 +91,22 @@ def _folders(units: Sequence[Unit], max_bytes: int) -> list[_Bundle]:
     in_order = sorted(units, key=place)
     files = [_file(own, max_bytes) for own in _grouped(in_order, lambda unit: unit.path)]
     subject = _subjects([_path(file) for file in sorted(files)])
-    families = map(_joined, _grouped(files, lambda file: subject[_path(file)]))
-    return list(map(_joined, _grouped(families, lambda each: dirname(subject[_path(each)]))))
+    families = _related(files, lambda file: subject[_path(file)])
+    return _related(families, lambda family: dirname(subject[_path(family)]))
+
+
+def _related(bundles: list[_Bundle], key: Callable[[_Bundle], str]) -> list[_Bundle]:
+    joined: list[_Bundle] = []
+    for group in _grouped(sorted(bundles), key):
+        is_small = sum(bundle.size for bundle in group) <= _SMALL_BYTES
+        tiers = [group[:1]]
+        for bundle in group[1:]:
+            if is_small or bundle.risk * _RISK_GAP >= tiers[-1][0].risk:
+                tiers[-1].append(bundle)
+            else:
+                tiers.append([bundle])
+        joined += map(_joined, tiers)
+    return joined
 
 
 def _subjects(paths: list[str]) -> dict[str, str]:
@@ -109,11 +129,11 @@ def _stem(path: str) -> str:
 
 
 def _file(units: list[Unit], max_bytes: int) -> _Bundle:
-    parts = [_section(each) for each in _stretches(units, _SECTION_SHARE * max_bytes)]
+    parts = [_section(each) for each in _stretches(units, min(_SECTION_BYTES, max_bytes))]
     return _Bundle(min(parts).rank, len(render(units).encode()), units, parts)
 
 
-def _stretches(units: list[Unit], most: float) -> Iterator[list[Unit]]:
+def _stretches(units: list[Unit], most: int) -> Iterator[list[Unit]]:
     start = size = 0
     for index, unit in enumerate(units):
         if size and size + unit.size > most:

@@ -31,11 +31,17 @@ def parse_diff(data: bytes) -> Diff:
     starts = starts or [found.start() + 1 for found in _PLAIN_START.finditer(data)]
     if not starts and data.strip():
         raise BadInput("the input holds no unified diff; make one with `git diff` or `diff -u`")
+    if starts and b"\n@@ -" in data[: starts[0]]:
+        raise BadInput("the diff has a hunk before its first file header")
     allowance = Allowance()
     files: dict[str, FileChange] = {}
     for start, stop in pairwise([*starts, len(data)][: MAX_FILES + 1]):
         name, file = _read_file(data[start:stop], allowance)
         files[name] = _type_change(files[name], file) if name in files else file
+    edited = {file.path for file in files.values() if file.status == "modified"}
+    for file in files.values():
+        if file.status == "renamed" and file.old_path in edited:
+            raise _changed_twice(file.old_path)
     # `diff -r` without -N only mentions a file that one side lacks.
     return Diff(tuple(files.values()), len(starts[MAX_FILES:]) + data.count(b"\nOnly in "))
 
@@ -58,7 +64,7 @@ def _read_file(section: bytes, allowance: Allowance) -> tuple[str, FileChange]:
     old_name, name = _names(fields)
     old_path, path = (_readable(each) for each in (old_name, name))
     status = _status(fields)
-    if "---" in fields and not at:
+    if not at and ("---" in fields or fields.keys() <= {"diff --git", "index"}):
         raise BadInput(f"the diff of {path!r} is truncated: it has no hunk after its header")
     if unread := allowance.take(len(body), body.count(b"\n")):
         added, deleted = body.count(b"\n+"), body.count(b"\n-")
@@ -137,14 +143,18 @@ def _readable(name: str) -> str:
 def _type_change(gone: FileChange, new: FileChange) -> FileChange:
     """Git writes a file that becomes a link, or the reverse, as a deletion and an addition."""
     if (gone.status, new.status) != ("deleted", "added"):
-        raise BadInput(
-            f"the diff changes {new.path!r} twice, as a series of patches does; "
-            "make one diff of the whole change with `git diff BASE...HEAD`"
-        )
+        raise _changed_twice(new.path)
     return replace(
         new,
         status="modified",
         deleted=gone.deleted,
         hunks=gone.hunks + new.hunks,
         unread=gone.unread or new.unread,
+    )
+
+
+def _changed_twice(path: str) -> BadInput:
+    return BadInput(
+        f"the diff changes {path!r} twice, as a series of patches does; "
+        "make one diff of the whole change with `git diff BASE...HEAD`"
     )

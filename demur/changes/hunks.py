@@ -19,10 +19,12 @@ def parse_patch(patch: str) -> tuple[Hunk, ...]:
     in_trailer = False  # a mail's signature, or the next commit's message
     for row in rows:
         if row.startswith("@@"):
+            if in_trailer:
+                raise BadInput("a hunk has no file header, or follows text that is not a diff")
             hunks.append(_read_hunk(row, rows))
-        elif in_trailer or row.startswith("\\"):
+        elif in_trailer or not row.strip() or row.startswith("\\"):
             continue
-        elif row.startswith(("+", "-", " ")) and row.strip("- "):
+        elif row.startswith(("+", "-", " ")) and row.rstrip() != "--":
             raise BadInput("a hunk has more lines than its @@ header says")
         else:
             in_trailer = True

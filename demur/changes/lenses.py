@@ -34,13 +34,13 @@ _SECURITY = (
     _Rule(
         "deserialises data",
         "pickle marshal yaml unserialize objectinputstream binaryformatter extractall",
-        r"(pickle|marshal|yaml)\.(unsafe_)?loads?\(|unserialize\(|objectinputstream\("
+        r"(pickle|marshal|yaml)\.(unsafe_)?loads?\(|(?<!\.)unserialize\(|objectinputstream\("
         r"|binaryformatter|\.extractall\(",
     ),
     _Rule(
         "builds SQL from strings",
         "select insert update delete",
-        r"\b(select .{1,200}? from|insert into|update \S{1,60} set|delete from) .{0,200}?"
+        r"\b(?>select .{1,200}? from|insert into|update \S{1,60} set|delete from) .{0,200}?"
         r"(\{\w|%[sv]'|[\"'] ?(\+|% |\.format))|sprintf\(.(select|insert|update|delete) ",
     ),
     _Rule(
@@ -83,14 +83,16 @@ _WORKFLOW = re.compile(
     r"|\$\{\{ ?github\.(head_ref|event\.[\w.]{0,60}(title|body|message|ref))|\| ?(sudo )?(ba)?sh\b"
 )
 _AUTH_PATH = re.compile(
-    r"(?:^|[/_.-])(?:o?auth[nz2]?|authenticat\w+|authoriz\w+|login|permissions?|rbac|acl)[/_.-]",
+    r"(?:^|[/_.-])(?:o?auth[nz2]?|(?:authentic|authoriz)[a-z]{1,5}|login|permissions?|rbac|acl)"
+    r"(?:[/_.-]|(?-i:[A-Z][a-z]))",
     re.IGNORECASE,
 )
 _COSTLY = (
     _Rule(
         "changes an index",
         "index add_index remove_index create_index drop_index addindex removeindex",
-        r"\b(create (unique )?|drop )index\b|\b(add|remove|create|drop)_index\b|migrations\.\w+index",
+        r"\b(create (unique )?|drop )index\b|\b(add|remove|create|drop)_index\b"
+        r"|migrations\.\w+index",
     ),
     _Rule("changes how rows are fetched", "select_related prefetch_related joinedload eager_load"),
 )
@@ -103,8 +105,9 @@ _ROUND_TRIP = re.compile(
 )
 _LOOP_REACH = 12
 
+# Most patterns are never needed, so they are compiled on use.
 _RULES = [
-    (Sign(lens, rule.reason), frozenset(rule.words.split()), re.compile(rule.pattern))
+    (Sign(lens, rule.reason), frozenset(rule.words.split()), rule.pattern)
     for lens, rules in (("security", _SECURITY), ("performance", _COSTLY))
     for rule in rules
 ]
@@ -122,7 +125,7 @@ def signs(unit: Unit, role: str, code: str, words: frozenset[str]) -> Iterator[S
     if role not in ("source", "migration"):
         return
     for sign, triggers, pattern in _RULES:
-        if not triggers.isdisjoint(words) and pattern.search(lowered):
+        if not triggers.isdisjoint(words) and re.search(pattern, lowered):
             yield sign
     if _AUTH_PATH.search(unit.path):
         yield Sign("security", "authentication code")

@@ -9,8 +9,6 @@ MAX_DIFF_BYTES = 30_000_000
 MAX_DIFF_LINES = 600_000  # a line costs memory however short it is
 MAX_LINE_CHARS = 10_000
 
-LONG_LINE = f"line longer than {MAX_LINE_CHARS:,} characters"
-
 
 @dataclass
 class Allowance:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from demur.changes.clusters import by_risk
-from demur.changes.limits import LONG_LINE, MAX_FILES, Allowance
+from demur.changes.limits import MAX_FILES, MAX_LINE_CHARS, Allowance
 from demur.changes.model import Change, Diff, FileChange, Hunk, Omission, Unit
 from demur.changes.risk import assessed
-from demur.changes.roles import CODE_SUFFIXES, role, suffix
+from demur.changes.roles import CODE_SUFFIXES, SENSITIVE_ROLES, role, suffix
 from demur.changes.scope import CREDENTIAL_FILE, Scope
 from demur.changes.secrets import mask, mask_heading
 from demur.changes.units import split, told_apart
@@ -41,7 +41,7 @@ def prepare(diff: Diff, scope: Scope) -> Change:
             units += own
             missing = changed - sum(unit.changed for unit in own)
             if missing > 0 or file.unread:
-                unread.append(Omission(file.path, file.unread or LONG_LINE, missing))
+                unread.append(Omission(file.path, file.unread or _why_missing(file), missing))
     return Change(
         Diff(tuple(files), diff.unlisted + len(diff.files[MAX_FILES:])),
         tuple(sorted(assessed(list(told_apart(units))), key=by_risk)),
@@ -65,7 +65,13 @@ def _masked(hunk: Hunk) -> Hunk:
     return Hunk(mask_heading(hunk.heading), lines)
 
 
+def _why_missing(file: FileChange) -> str:
+    if any(len(line.text) > MAX_LINE_CHARS for hunk in file.hunks for line in hunk.lines):
+        return f"line longer than {MAX_LINE_CHARS:,} characters"
+    return "the diff lacks its changed lines"
+
+
 def _should_be_text(file: FileChange) -> bool:
     """One NUL byte makes git call a file binary, and most interpreters still run it."""
-    is_code = suffix(file.path) in CODE_SUFFIXES or role(file.path) in ("ci", "dependencies")
+    is_code = suffix(file.path) in CODE_SUFFIXES or role(file.path) in SENSITIVE_ROLES
     return is_code and file.status != "deleted"

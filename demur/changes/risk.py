@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from demur.changes.lenses import signs
 from demur.changes.model import Unit
-from demur.changes.roles import CODE_SUFFIXES, Role, role, suffix
+from demur.changes.roles import CODE_SUFFIXES, SENSITIVE_ROLES, Role, role, suffix
 
 
 class Signals(NamedTuple):
@@ -29,15 +29,15 @@ class Signals(NamedTuple):
 
 
 # Fitted by bench/risk.py.
-WEIGHTS = Signals(0.5, 0.35, 0.1, 0.25, -0.6, -0.2, -0.9, -1.4)
+WEIGHTS = Signals(0.46, 0.33, 0.18, 0.35, -0.62, -0.17, -0.9, -0.96)
 
 # The rest is judgement: labelled defects are all in source code.
 _ROLE_FACTOR = {"config": 0.3, "test": 0.03, "docs": 0.01, "data": 0.01}
 _OTHER_LANGUAGE_FACTOR = 0.3
 _DELETED_FILE_FACTOR = 0.01
 _LENS_FACTOR = 1.5
-_SENSITIVE = {"ci": "CI workflow", "migration": "migration", "dependencies": "dependency manifest"}
-_SENSITIVE_FACTOR = 2.5  # their lines have few of the marks of logic, but fail as badly
+_REMOVAL_FACTOR = 0.5
+_SENSITIVE_RISK = 0.005  # alone, above about three source units in four
 _CONTEXT_BYTES = 200
 
 _INERT = re.compile(
@@ -64,8 +64,8 @@ def assessed(units: Sequence[Unit]) -> Iterator[Unit]:
     for unit, found, code, words in measured(units):
         file_role = roles[unit.path]
         seen = list(signs(unit, file_role, code, words))
-        factor, kind = _standing(unit, file_role)
-        risk = exp(sum(map(mul, WEIGHTS, found))) * factor * (_LENS_FACTOR if seen else 1)
+        risk, kind = _risk(unit, file_role, found)
+        risk *= _LENS_FACTOR if seen else 1
         reasons = (*kind, *(sign.reason for sign in seen), *_reasons(found))
         lenses = frozenset(sign.lens for sign in seen)
         yield replace(unit, risk=risk, reasons=reasons or ("plain edit",), lenses=lenses)
@@ -102,17 +102,24 @@ def _side(unit: Unit, sign: str) -> _Side:
     return _Side(lines, words, branches + sum(map(text.count, _OPERATORS)))
 
 
-def _standing(unit: Unit, file_role: Role) -> tuple[float, tuple[str, ...]]:
-    """What the kind of file does to the risk, and the reason to show for it."""
-    if file_role in _SENSITIVE:
-        factor, reasons = _SENSITIVE_FACTOR, [_SENSITIVE[file_role]]
+def _risk(unit: Unit, file_role: Role, found: Signals) -> tuple[float, list[str]]:
+    """The risk, and what the kind of file or edit adds to the reasons."""
+    risk, reasons = exp(sum(map(mul, WEIGHTS, found))), []
+    if file_role in SENSITIVE_ROLES:
+        # Such lines show few marks of logic and fail as badly, so they start from a high floor.
+        floor = _SENSITIVE_RISK * exp(WEIGHTS.repeats * found.repeats) * (not found.inert)
+        risk += floor
+        reasons.append(SENSITIVE_ROLES[file_role])
     elif file_role in _ROLE_FACTOR:
-        factor, reasons = _ROLE_FACTOR[file_role], [f"{file_role} file"]
-    else:
-        factor, reasons = 1 if suffix(unit.path) in CODE_SUFFIXES else _OTHER_LANGUAGE_FACTOR, []
+        risk *= _ROLE_FACTOR[file_role]
+        reasons.append(f"{file_role} file")
+    elif suffix(unit.path) not in CODE_SUFFIXES:
+        risk *= _OTHER_LANGUAGE_FACTOR
     if unit.file.status == "deleted":
-        return factor * _DELETED_FILE_FACTOR, (*reasons, "deleted file")
-    return factor, tuple(reasons)
+        return risk * _DELETED_FILE_FACTOR, [*reasons, "deleted file"]
+    if unit.lines[-1].sign == "-":
+        return risk * _REMOVAL_FACTOR, [*reasons, "only removes lines"]
+    return risk, reasons
 
 
 def _reasons(found: Signals) -> Iterator[str]:

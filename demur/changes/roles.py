@@ -5,6 +5,8 @@ from typing import Literal
 
 Role = Literal["source", "test", "docs", "ci", "migration", "dependencies", "config", "data"]
 
+SENSITIVE_ROLES = {"ci": "CI workflow", "migration": "migration", "dependencies": "dependency list"}
+
 CODE_SUFFIXES = frozenset(
     re.findall(
         r"\w+",

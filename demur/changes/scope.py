@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from demur.changes.model import FileChange
-from demur.changes.roles import suffix
+from demur.changes.roles import SENSITIVE_ROLES, role, suffix
 from demur.errors import BadConfig
 
 CREDENTIAL_FILE = "credential file"
@@ -88,15 +88,23 @@ def _content_cause(file: FileChange) -> str | None:
     lines = [line for hunk in file.hunks for line in hunk.lines]
     if lines and all(_SUBMODULE.fullmatch(line.text) for line in lines):
         return "submodule"
-    if file.status == "added":
-        known = [(line.new, line.text) for line in lines]
-    else:
-        known = [(line.old, line.text) for line in lines if line.sign != "+"]
-    top = [text for number, text in known[:_HEADER_LINES] if number <= _HEADER_LINES]
-    if any(_GENERATED_HEADER.match(text[:300]) for text in top):
+    if role(file.path) in SENSITIVE_ROLES:
+        return None
+    old = [(line.old, line.text) for line in lines if line.sign != "+"]
+    new = [(line.new, line.text) for line in lines if line.sign != "-"]
+    sides = {"added": [new], "deleted": [old]}.get(file.status, [old, new])
+    if all(map(_has_generated_header, sides)):
         return "generated"
-    if top and suffix(file.path) in _MINIFIABLE:
-        lengths = [len(text) for _, text in known]
-        if sum(lengths) > _MINIFIED_MEAN_CHARS * len(lengths):
-            return "minified"
+    if suffix(file.path) in _MINIFIABLE and all(map(_is_minified, sides)):
+        return "minified"
     return None
+
+
+def _has_generated_header(side: list[tuple[int, str]]) -> bool:
+    top = (text[:300] for number, text in side[:_HEADER_LINES] if number <= _HEADER_LINES)
+    return any(map(_GENERATED_HEADER.match, top))
+
+
+def _is_minified(side: list[tuple[int, str]]) -> bool:
+    size = sum(len(text) for _, text in side)
+    return bool(side) and size > _MINIFIED_MEAN_CHARS * side[-1][0]

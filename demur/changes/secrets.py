@@ -39,31 +39,43 @@ _TOKEN_FORMATS = (
     ("PyPI token", "pypi-", r"AgE[\w-]{50,}"),
     ("Hugging Face token", "hf_", r"[A-Za-z0-9]{34,}"),
     ("SendGrid key", "SG.", r"[\w-]{22}\.[\w-]{43,}"),
-    ("JSON web token", "eyJ", r"[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}"),
+    ("JSON web token", "eyJ", r"(?<![_-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}"),
 )
 _TOKENS = [
-    (kind, re.compile(rf"{re.escape(prefix)}(?<![\w-]{re.escape(prefix)}){rest}", re.ASCII))
+    (kind, re.compile(rf"{re.escape(prefix)}(?<![A-Za-z0-9]{re.escape(prefix)}){rest}", re.ASCII))
     for kind, prefix, rest in _TOKEN_FORMATS
 ]
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"']{0,100}+:([^\s/@\"']{3,200}+)@[\w\[]")
-_VALUE = (
-    r"""(?:[_-]?(?:key|base|value))?["'\]]{0,2}(?::[ &]{0,2}\w{1,12}(?= =))?[ \t]{0,20}"""
+_VALUE = re.compile(
+    r"""(?:[_-]?(?:key|base|value)){0,2}["'\]]{0,2}(?::[ &]{0,2}\w{1,12}(?= =))?[ \t]{0,20}"""
     r"""(?::=|=>|[=:])[ \t]{0,20}"""
-    r"""(?:[bru]?["'`]([^\s"'`]{8,}+)["'`]|([\w+/=~-]{12,}+)(?=[ \t]*+(?:$|#)|[&"']|;\w))"""
+    r"""(?:[bru]?["'`]([^\s"'`]{8,}+)(?:["'`]|$)"""
+    r"""|([\w+/~!@%^*-]{10,300}+={0,2})(?=[ \t]*+(?:$|#)|[&"']|;\w))""",
+    re.MULTILINE,
 )
-_NAMES = ("secret", "token", "passw(?:or)?d", "api[_-]?key", "access[_-]?key", "private[_-]?key")
-_ASSIGNMENTS = [
-    *(re.compile(name + _VALUE, re.MULTILINE) for name in (*_NAMES, "accountkey")),
-    re.compile(r"bearer ([\w+/=.~-]{20,})"),
-    re.compile(r"basic ([\w+/]{16,}+=*)(?=[\"'])"),
+_NAMES = [
+    re.compile(name)
+    for name in (
+        "secret",
+        "token",
+        "pass(?:word|wd|phrase|(?<![a-z]pass))",
+        "pwd",
+        "a(?:pi|ccess|ccount|uth)[_-]?key",
+        "private[_-]?key",
+        "signing[_-]?key",
+        "encryption[_-]?key",
+    )
 ]
+_AUTHORIZATION = re.compile(r"b(?:earer ([\w+/=.~-]{20,})|asic ([\w+/]{16,}+=*)(?=[\"']))")
 _PLACEHOLDER = re.compile(r"example|placeholder|changeme|dummy|your[_-]|xxxx|\*\*\*", re.IGNORECASE)
 _TEMPLATE = re.compile(r"^[$%<\[]|[{}]|\$\(|://")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{40,}+={0,2}")
-_KEY_PART = re.compile(r"(?:\\n|(?<![A-Za-z0-9+/\\]))([A-Za-z0-9+/]{4,}+={0,2})")
-_KEY_PREAMBLE = re.compile(r"\W*+(?:$|Proc-Type:|DEK-Info:|Version:|Comment:)")
+_KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{40}|\b(?:MI|b3Blb)[A-Za-z0-9+/]{18}")
+_KEY_PART = re.compile(r"(?:\\n|(?<![A-Za-z0-9+/\\]))([A-Za-z0-9+/]{2,}+={0,2})")
+_KEY_TAIL = re.compile(r"\W*+[A-Za-z0-9+/]++(?:\W|(?<=\\)[rn])*+")
+_KEY_PREAMBLE = re.compile(r"(?:\W|(?<=\\)[rn])*+(?:$|Proc-Type:|DEK-Info:|Version:|Comment:)")
+_ROW = re.compile(r".+")
 
 
 def mask(text: str) -> str:
@@ -109,11 +121,12 @@ def _find(text: str) -> Iterator[_Found]:
         if not _is_stand_in(match[1]) and match[1].lower() not in ("pass", "password", "secret"):
             yield _Found(*match.span(1), "password in a URL", certain=False)
     lowered = text.encode("ascii", "replace").decode().lower()  # keeps every offset
-    for pattern in _ASSIGNMENTS:
-        for match in pattern.finditer(lowered):
-            start, stop = match.span(match.lastindex or 0)
-            if _looks_random(text[start:stop]):
-                yield _Found(start, stop, "password or token", certain=False)
+    names = (name for pattern in _NAMES for name in pattern.finditer(lowered))
+    assigned = filter(None, (_VALUE.match(lowered, name.end()) for name in names))
+    for match in (*assigned, *_AUTHORIZATION.finditer(lowered)):
+        start, stop = match.span(match.lastindex or 0)
+        if _looks_random(text[start:stop]):
+            yield _Found(start, stop, "password or token", certain=False)
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
 
@@ -139,16 +152,16 @@ def _private_keys(text: str) -> Iterator[_Found]:
     """A hunk may show only one end of a key, so read down from each BEGIN and up from each END."""
     edges = list(_KEY_EDGE.finditer(text))
     bounds = [0, *(offset for edge in edges for offset in edge.span()), len(text)]
+    gaps = list(zip(bounds[::2], bounds[1::2], strict=True))
     for index, edge in enumerate(edges):
         begins = edge[1] == "BEGIN"
-        start, stop = bounds[2 * index + 2 * begins :][:2]
-        rows = list(re.compile(r".+").finditer(text, start, stop))
+        start, stop = gaps[index + begins]
+        rows = list(_ROW.finditer(text, start, stop))
         body: list[re.Match[str]] = []
         for row in rows if begins else reversed(rows):
-            parts = list(_KEY_PART.finditer(text, *row.span()))
-            if _KEY_TEXT.search(row[0]) or (len(parts) == 1 and not (begins and " = " in row[0])):
-                body += parts
-            elif not _KEY_PREAMBLE.match(row[0].replace("\\n", "")):
+            if _KEY_TEXT.search(row[0]) or _KEY_TAIL.fullmatch(row[0]):
+                body += _KEY_PART.finditer(text, *row.span())
+            elif not _KEY_PREAMBLE.match(row[0]):
                 break
         if any(_KEY_TEXT.match(part[1]) for part in body):
             yield from (_Found(*part.span(1), "private key", certain=True) for part in body)

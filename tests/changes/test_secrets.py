@@ -1,0 +1,119 @@
+import base64
+import hashlib
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from demur.changes.diff import parse_diff
+from demur.changes.render import render
+from demur.changes.secrets import MASK, mask, secrets_in
+from tests.changes.build import added, change, edit
+
+
+def noise(length, seed="s"):
+    text = base64.b64encode(hashlib.shake_128(seed.encode()).digest(300), b"xY")
+    return text.decode()[:length]
+
+
+TOKEN = "gh" + "p_" + noise(36)
+BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
+BODY = [noise(64, "a"), noise(64, "b"), noise(64, "c"), noise(10, "d") + "=="]
+KEY = [BEGIN, *BODY, END]
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("use({})", TOKEN),
+        ("${{VALUE:-{}}}", TOKEN),
+        ("id {}", "AK" + "IA" + noise(16).upper()),
+        ("'{}'", "sk-" + "ant-api03-" + noise(80)),
+        ("'{}'", "xo" + "xb-1234567890-" + noise(24)),
+        ("{}", ".".join(["ey" + "J" + noise(20), "ey" + "J" + noise(30), noise(43)])),
+        ("postgres://app:{}@db/main", "hunter" + "2"),
+        ('API_KEY = "{}"', noise(32)),
+        ('secret: str = "{}"', noise(32).lower()),
+        ('İ {{"clientSecret": "{}"}}', noise(24)),
+        ("export DB_PASS={}", noise(16)),
+        ("secret_key_base: {}", hashlib.sha256(b"").hexdigest()),
+        ('password := "{}"', "Tr0ub4" + "dor&3"),
+        ("Authorization: Bearer {}", noise(40)),
+    ],
+)
+def test_only_the_secret_is_masked(template, secret):
+    assert mask(template.format(secret)) == template.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'token = os.environ["GITHUB_TOKEN"]',
+        "password = self.hashed_password_v2",
+        "token = base64EncodedToken",
+        'SECRET_NAME = "payments-db-credentials"',
+        'token = "access_token"',
+        'password: "${{ secrets.DB_PASSWORD }}"',
+        'api_key = "your-api-key-here-123"',
+        "max_token = 100000000000",
+        "https://user:${PASSWORD}@host/ and http://localhost:8080/a@b",
+        "AK" + "IAIOSFODNN7EXAMPLE",
+        f'commit = "{hashlib.sha1(b"").hexdigest()}"',
+        "task-" + noise(40),
+        f'pem.replace("{BEGIN}", "")\n.strip(privateKeyWithoutHeader)\n.replace("{END}", "")',
+    ],
+)
+def test_ordinary_code_is_left_alone(text):
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(KEY),
+        "\r\n".join(f"    {line}" for line in KEY),
+        json.dumps({"k": "\n".join(KEY)}),
+        "\n".join(f'  "{line}\\n" +' for line in KEY),
+        "\n".join([BEGIN, "Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,00", "", *BODY, END]),
+        "\n".join(KEY[:3]),
+        "\n".join(KEY[2:]),
+    ],
+    ids=["plain", "indented", "json", "literals", "encrypted", "top only", "bottom only"],
+)
+def test_a_private_key_is_masked_and_the_code_around_it_is_kept(text):
+    masked = mask(f"before = 1\n{text}\nafter = 2")
+    assert not any(part[:8] in masked for part in BODY)
+    assert masked.count("\n") == text.count("\n") + 2
+    assert masked.startswith("before = 1\n")
+    assert masked.endswith("\nafter = 2")
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.lists(st.sampled_from([*KEY, TOKEN, "\n", " ", '"', "token=", "://a:", "@h", "İ"])))
+def test_masking_keeps_the_line_count(parts):
+    text = "".join(parts)
+    assert mask(text).count("\n") == text.count("\n")
+
+
+def test_no_line_or_heading_of_a_change_keeps_a_secret():
+    diff = edit("a.py", [TOKEN, f"old({TOKEN})"], [TOKEN, f"new({TOKEN})"])
+    headed = [
+        edit(f"{n}.py", ["a"], ["b"]).replace(" @@\n", f" @@ {heading}\n")
+        for n, heading in enumerate([f"x = {TOKEN}", BODY[0]])
+    ]
+    result = change(diff, *headed, added("vendor/a.py", KEY))
+    for text in (repr(result), render(result.units)):
+        assert TOKEN not in text
+        assert BODY[0] not in text
+
+
+def test_secrets_are_reported_once_and_only_on_added_lines():
+    old = [f"kept({TOKEN})", f"gone({TOKEN})"]
+    new = [old[0], f'token = "{TOKEN}"', f'password = "{noise(20)}"', *KEY]
+    (file,) = parse_diff(edit("a.py", old, new).encode()).files
+    assert [(each.line.new, each.kind, each.certain) for each in secrets_in(file)] == [
+        (2, "GitHub token", True),
+        (3, "password or token", False),
+        (5, "private key", True),
+    ]
