@@ -1,0 +1,33 @@
+name: demur
+description: Review pull requests with language models, under a hard cap in money
+branding:
+  icon: dollar-sign
+  color: green
+
+inputs:
+  github_token:
+    description: "A token with `contents: read`, `pull-requests: write` and `checks: write`"
+    default: ${{ github.token }}
+  config:
+    description: >-
+      The config's path in the repository, read from the default branch.
+      Without it: demur.toml, else .github/demur.toml
+    required: false
+
+outputs:
+  verdict:
+    description: "The check run's conclusion: success, neutral or failure"
+  findings:
+    description: The number of open findings; unset if the event called for no review
+  blockers:
+    description: The number of open blockers; unset if the event called for no review
+  coverage:
+    description: Percent of in-scope changed lines reviewed; unset if the event called for no review
+  spend_usd:
+    description: What this run cost, in US dollars
+  cumulative_usd:
+    description: What the pull request has cost in all; unset if the event called for no review
+
+runs:
+  using: docker
+  image: Dockerfile
