@@ -133,7 +133,7 @@ async def _ask(visit: Visit, command: Command) -> int:
         raise MissingKey(problem)
     journal.headline = "demur is answering a question."
     async with (
-        open_provider(assignment.config, visit.runner.environ) as provider,
+        open_provider(assignment.config, assignment.prices, visit.runner.environ) as provider,
         open_case(assignment, visit.host, provider, journal, visit.watch) as case,
     ):
         ask = Ask(case, model, Question(command.argument, _finding_of_thread(visit, command)))

@@ -52,7 +52,7 @@ class Visit:
         if not assignment.skip and (problem := self.key_problem()):
             assignment.skip = "only the free stage ran, as a key is missing"
             assignment.failure = assignment.failure or problem
-        async with open_provider(assignment.config, runner.environ) as provider:
+        async with open_provider(assignment.config, assignment.prices, runner.environ) as provider:
             report = await review(assignment, host, provider, self.journal, self.watch)
         runner.summarise(review_body(report, MAX_SUMMARY_BYTES, blob_url=host.blob_url))
         runner.output(

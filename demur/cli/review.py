@@ -68,7 +68,7 @@ async def _review(args: argparse.Namespace) -> Report:
                 f"{counted(len(plan.calls), 'call')}, and at most {usd(plan.worst_case.usd)}"
             )
     with _progress() as watch:
-        async with open_provider(config, os.environ) as provider:
+        async with open_provider(config, assignment.prices, os.environ) as provider:
             return await review(assignment, host, provider, Journal(), watch)
 
 

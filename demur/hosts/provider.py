@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from demur.calls import Prompt, Provider, Reply
 from demur.config import Config, Model
+from demur.prices.resolver import Prices
 from demur.providers.endpoints import secret_values
 
 SHORTEST_SECRET = 8  # below this, such as "test" for a local server, ordinary words would match
@@ -25,14 +26,18 @@ def secrets_in_use(environ: Mapping[str, str]) -> list[str]:
 
 
 @asynccontextmanager
-async def open_provider(config: Config, environ: Mapping[str, str]) -> AsyncIterator[Provider]:
+async def open_provider(
+    config: Config, prices: Prices, environ: Mapping[str, str]
+) -> AsyncIterator[Provider]:
     async with AsyncExitStack() as stack:
-        yield _Guarded(config, environ, stack)
+        yield _Guarded(config, prices, environ, stack)
 
 
 class _Guarded:
-    def __init__(self, config: Config, environ: Mapping[str, str], stack: AsyncExitStack) -> None:
-        self._config, self._environ, self._stack = config, environ, stack
+    def __init__(
+        self, config: Config, prices: Prices, environ: Mapping[str, str], stack: AsyncExitStack
+    ) -> None:
+        self._config, self._prices, self._environ, self._stack = config, prices, environ, stack
         self._secrets = [*secret_values(config, environ), *secrets_in_use(environ)]
         self._client: Provider | None = None
 
@@ -52,6 +57,6 @@ class _Guarded:
             from demur.providers.client import Providers  # httpx is slow to import
 
             self._client = await self._stack.enter_async_context(
-                Providers(self._config, self._environ)
+                Providers(self._config, self._environ, self._prices)
             )
         return self._client

@@ -132,7 +132,9 @@ def _caveats(report: Report) -> Iterator[str]:
         calls = counted(len(assumed), "call")
         yield f"Partly priced: {calls} used cache tokens with no price, charged at an assumed rate"
     for model in dict.fromkeys(call.model for call in report.calls if call.baseline_usd):
-        worth = sum((x.baseline_usd or 0 for x in report.calls if x.model == model), Decimal(0))
+        worth = sum(
+            filter(None, (x.baseline_usd for x in report.calls if x.model == model)), Decimal(0)
+        )
         fee = report.monthly_fees.get(model)
         plan = f"; its plan costs {cap_usd(fee)} a month" if fee else ""
         yield f"{model} would have cost {usd(worth)} at its baseline's prices{plan}"
