@@ -8,14 +8,22 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Literal, NamedTuple, get_args
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
-from demur.amount import Amount, total
+from demur.amount import NOTHING, Amount, total
 from demur.calls import Usage
 
 FORMAT_VERSION = 1
 
+
+def _not_negative(amount: Amount) -> Amount:
+    if not NOTHING.fits(amount):
+        raise ValueError("a negative amount")
+    return amount
+
+
 Money = Annotated[Decimal, Field(ge=0)]
+Sum = Annotated[Amount, AfterValidator(_not_negative)]
 Severity = Literal["blocker", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
 Verdict = Literal["failure", "neutral", "success"]
@@ -111,7 +119,7 @@ class Month(Stored):
 
     name: str
     horizon: int = 0  # runs that ended before this are in `closed`, the others in `entries`
-    closed: Amount = Amount()
+    closed: Sum = Amount()
     entries: dict[str, Entry] = {}
 
 
@@ -122,7 +130,7 @@ class Record(Stored):
     revision: int
     started: AwareDatetime
     ended: AwareDatetime | None = None
-    held: Amount = Amount()
+    held: Sum = Amount()
     calls: tuple[Call, ...] = ()
     memory: Memory = Memory()
     month: Month | None = None

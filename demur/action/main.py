@@ -74,7 +74,7 @@ async def _on_push(visit: Visit, event_name: str) -> int:
     if _is_restricted(visit, event_name):
         reason = reason or "GitHub gives runs from forks and Dependabot no key"
     if reason:
-        assignment.skip = f"only the free stage ran: {reason}. {TO_START}"
+        assignment.skip = f"{reason}: only the free stage ran. {TO_START}"
         visit.host.quiet = True
     return await visit.review()
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from demur.action.runner import MAX_SUMMARY_BYTES, Runner
 from demur.assignment import Assignment
 from demur.config import CONFIG_PATHS
-from demur.errors import BadConfig, HostError
+from demur.errors import HostError
 from demur.hosts.github import threads
 from demur.hosts.github.api import Api
 from demur.hosts.github.assign import assign
@@ -91,12 +91,6 @@ async def visit(runner: Runner, api: Api, number: int) -> Visit:
         raise HostError("the head kept moving while its diff was read; the next push is reviewed")
     named = runner.environ.get("INPUT_CONFIG", "").strip().removeprefix("./")
     assignment = await assign(api, overview, diff, (named,) if named else CONFIG_PATHS)
-    if (
-        named
-        and not assignment.config.model_fields_set
-        and not (assignment.notices or assignment.failure)
-    ):
-        raise BadConfig(f"the input `config` names {named}, which the default branch does not have")
     assignment.dismissals = await threads.dismissals(api, threads.by_finding(host.listing.threads))
     server = runner.environ.get("GITHUB_SERVER_URL") or "https://github.com"
     host.blob_url = f"{server}/{api.repository}/blob/{pull.head}"

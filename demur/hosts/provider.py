@@ -9,12 +9,13 @@ from demur.config import Config, Model
 from demur.prices.resolver import Prices
 from demur.providers.endpoints import secret_values
 
-SHORTEST_SECRET = 8  # below this, such as "test" for a local server, ordinary words would match
+SHORTEST_SECRET = 8
 
 
 def scrub(text: str, secrets: Sequence[str]) -> str:
     for secret in secrets:
-        if len(secret) >= SHORTEST_SECRET:
+        # A local server's key is often a plain word, which code may well use too.
+        if len(secret) >= SHORTEST_SECRET and not (secret.isalpha() and secret.islower()):
             text = text.replace(secret, "***")
     return text
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from demur.assignment import Assignment
 from demur.changes.model import Diff
-from demur.config import Budget, Config
+from demur.config import CONFIG_PATHS, Budget, Config
 from demur.config_file import book_path, load_prices, parse_config
 from demur.errors import BadConfig
 from demur.hosts.commit import Commit
@@ -35,13 +35,14 @@ async def trusted_settings(
     try:
         current = await _load(trusted, candidates)
     except BadConfig:
-        if not any(path.endswith(".toml") or path in candidates for path in touched):
+        repaired = await _load(head, candidates)
+        if touched.isdisjoint(repaired.files if repaired else candidates):
             raise
-        if repaired := await _load(head, candidates):
-            return _adopted(repaired, "repairs", may_adopt)
-        return _defaults()
+        return _adopted(repaired, "repairs", may_adopt) if repaired else _defaults()
     settings = current or _defaults()
     if touched.isdisjoint([*candidates, *settings.files]):
+        if not current and candidates != CONFIG_PATHS:
+            raise BadConfig(f"the default branch has no {candidates[0]}: check the `config` input")
         return settings
     try:
         proposed = await _load(head, candidates)

@@ -1,5 +1,6 @@
 """Synthesis, in code: the verdict, and the account of what it rests on."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -25,7 +26,6 @@ LOSSES = {
     "downgraded": "downgraded to the triage model",
     "shrunk": "context shrunk",
     "unread": "some files could not be read",
-    "not asked": "no model review in this run",
 }
 
 
@@ -133,6 +133,7 @@ def _verdict(
     counts = Counter(finding.severity for finding in findings)
     found = ", ".join(counted(counts[kind], kind) for kind in SEVERITIES if counts[kind])
     losses = [text for loss, text in LOSSES.items() if any(note.loss == loss for note in notes)]
+    losses[:0] = [re.split("[:;] ", note.text)[0] for note in notes if note.loss == "not asked"]
     reduced = bool(losses or coverage.owed)
     lost = f"{coverage.percent}% reviewed: {', '.join(losses[:2]) or 'some passes are still owed'}"
     if any(counts[kind] for kind in BLOCKING[review.block_on]):

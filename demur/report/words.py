@@ -10,7 +10,7 @@ _CODE_SPAN = re.compile(r"(?<!`)`([^`]{1,300})`(?!`)")
 _MARKUP = re.compile(r"[\\*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)])|(?=[-+#=]))")
 # GitHub links mentions, issues and addresses after it has undone escapes, so these are broken.
-_AUTOLINK = re.compile(r"@(?=\w)|#(?=\d)|:(?=//)|\bwww(?=\.)|\bGH(?=-\d)", re.IGNORECASE)
+_AUTOLINK = re.compile(r"@|#(?=\d)|:(?=//)|www(?=\.)|GH(?=-\d)", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"
 
 

@@ -26,7 +26,7 @@ def lens_of(request):
 def diff_rows(text):
     """(path, head-side line, sign, code) for each line of a prompt's diff."""
     path, line = "", 0
-    for row in text.partition("\n# Diff\n")[2].partition("\n# ")[0].split("\n"):
+    for row in text.partition("# Diff\n")[2].partition("\n# ")[0].split("\n"):
         if row.startswith("## "):
             path = json.JSONDecoder().raw_decode(row[3:])[0]
         elif row.startswith("@@ line "):
@@ -62,7 +62,7 @@ def review(request):
     if kind == "dive":
         known = map(json.loads, re.findall(r'^\{"id": .*', request.text, re.MULTILINE))
         fixes = [each["id"] for each in known if f"# CURES {each['title']}" in request.text]
-        return {"findings": list(planted("\n" + request.text)), "fixes": fixes}
+        return {"findings": list(planted(request.text)), "fixes": fixes}
     claims = re.findall(r"^(finding_\d+): (.*)", request.text, re.MULTILINE)
     titles = {key: json.loads(text)["claims"][0].partition(": ")[0] for key, text in claims}
     if kind == "verify":
