@@ -1,0 +1,9 @@
+rules:
+  unpinned-uses:
+    config:
+      policies:
+        # The examples follow a major version. This repository's own workflows pin commits,
+        # which tests/test_workflows.py holds them to.
+        OWNER/demur: ref-pin
+        actions/checkout: ref-pin
+        "*": hash-pin
