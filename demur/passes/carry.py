@@ -1,6 +1,5 @@
 """Earlier findings, brought up to the current diff at no cost."""
 
-from demur.findings import LINT
 from demur.passes.case import Case
 from demur.records import Finding
 
@@ -13,12 +12,10 @@ def carry(case: Case) -> None:
             case.findings.forget(finding.id)
             continue
         update = place.fields() if place else {"anchored": False, "path": _path_now(case, finding)}
-        if finding.lens == LINT:
-            pass
-        elif finding.status == "fixed" and place and place.site in finding.sites:
-            # Its code was paid for long ago, so no deep dive would find it again.
-            if not (finding.cure and present.issuperset(finding.cure)):
-                update["status"] = "open"
+        is_back = place and place.site in finding.sites
+        is_cured = finding.cure and present.issuperset(finding.cure)
+        if finding.status == "fixed" and is_back and not is_cured:
+            update["status"] = "open"  # its code was paid for, so no deep dive would find it again
         elif finding.status == "open" and not place and _was_withdrawn(case, finding):
             update |= {"status": "fixed", "cure": ()}
         if finding.id in case.assignment.dismissals and finding.status == "open":

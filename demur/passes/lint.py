@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from demur.changes.limits import MAX_FILE_LINES, MAX_FILES
 from demur.changes.model import FileChange, Line
 from demur.changes.roles import CODE_SUFFIXES, role, suffix
 from demur.changes.scope import CREDENTIAL_FILE, IGNORED
@@ -33,9 +32,9 @@ def lint(case: Case) -> None:
     scope, read = case.assignment.scope, case.locator.files
     faults = [
         fault
-        for file in case.assignment.diff.files[:MAX_FILES]
-        if file.added <= MAX_FILE_LINES and scope.cause(file.path) not in (IGNORED, "vendored")
-        for fault in _faults(file)
+        for file, masked in zip(case.assignment.diff.files, case.change.diff.files, strict=False)
+        if not masked.unread and scope.cause(file.path) not in (IGNORED, "vendored")
+        for fault in _faults(file, holds_secrets=masked.hunks != file.hunks)
     ]
     earlier = [each for each in case.findings.all() if each.lens == LINT]
     unmatched = {each.id: each for each in earlier}
@@ -79,7 +78,7 @@ def _record(case: Case, fault: Fault, known: Finding | None) -> None:
         )
 
 
-def _faults(file: FileChange) -> Iterator[Fault]:
+def _faults(file: FileChange, holds_secrets: bool) -> Iterator[Fault]:
     path, added = file.path, list(_added(file))
     # Tests and translations hold such things on purpose often enough not to stop a merge.
     kind = role(path)
@@ -96,7 +95,7 @@ def _faults(file: FileChange) -> Iterator[Fault]:
         )
         severity: Severity = "warning" if kind in ("docs", "data") else "blocker"
         yield Fault(path, line.new, severity, "Invisible direction-changing character", detail)
-    for secret in secrets_in(file):
+    for secret in secrets_in(file) if holds_secrets else ():
         detail = (
             "It stays in the history even if it is removed: revoke it, then load it at run time."
         )

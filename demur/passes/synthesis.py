@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 from demur.amount import Amount, total
-from demur.changes.model import Omission
 from demur.findings import LINT
 from demur.ledger import Ledger
-from demur.passes.case import Case, name_some
+from demur.passes.case import Case
+from demur.passes.coverage import coverage_of, notes_on
 from demur.passes.suggestions import vet_replacements
-from demur.readings import DOWNGRADED
 from demur.records import SEVERITIES, Call, Digest, Finding, Memory, Note, Verdict
 from demur.report.model import Coverage, Report
 from demur.report.words import counted
@@ -33,8 +32,8 @@ async def synthesise(case: Case, worst_case: Amount) -> Report:
     assignment, journal, ledger = case.assignment, case.journal, case.hold.ledger
     case.findings.catch_up(ledger.findings if assignment.continues else {}, ledger.announced)
     findings = await vet_replacements(case.findings.open(), assignment.head)
-    coverage = _coverage(case)
-    notes = _notes(case, coverage)
+    coverage = coverage_of(case)
+    notes = notes_on(case, coverage)
     verdict, title = _verdict(case, findings, coverage, notes)
     others = [entry for run, entry in ledger.entries.items() if run != journal.id]
     rates = {
@@ -42,23 +41,16 @@ async def synthesise(case: Case, worst_case: Amount) -> Report:
         for m in case.config.models.configured().values()
     }
     notices = dict.fromkeys([*assignment.notices, *(each.notice for each in rates.values())])
-    verifies = "verify" in case.config.review.stages
+    digest = _digest(case, verdict, notes)
+    summary = digest.memory.settings.get("summary")
     return Report(
         verdict=verdict,
         title=title,
-        summary=journal.settings["summary"].value
-        if "summary" in journal.settings
-        else ledger.setting("summary"),
+        summary=summary.value if summary else "",
         noun=assignment.noun,
         at=journal.started,
         findings=tuple(findings),
-        unverified=frozenset(
-            each.id
-            for each in findings
-            if not each.check
-            and each.lens != LINT
-            and (each.severity == "blocker" or (verifies and each.severity == "warning"))
-        ),
+        unverified=frozenset(each.id for each in findings if _is_unverified(case, each)),
         closed=tuple(x for x in case.findings.all() if x.status not in ("open", "duplicate")),
         discarded=tuple(sorted(case.discarded)),
         coverage=coverage,
@@ -74,56 +66,8 @@ async def synthesise(case: Case, worst_case: Amount) -> Report:
         bound_by=frozenset(case.gate.bound_by),
         monthly_fees={name: each.monthly_fee for name, each in rates.items() if each.monthly_fee},
         failure=assignment.failure or _failure(case),
-        digest=_digest(case, verdict, notes),
+        digest=digest,
     )
-
-
-def _coverage(case: Case) -> Coverage:
-    readings, change = case.readings, case.change
-    reviewed = downgraded = earlier = 0
-    owed: Counter[tuple[str, str]] = Counter()
-    for unit in change.units:
-        lenses = list(readings.owed(unit))
-        if readings.is_new(unit):
-            owed[unit.path, "not reviewed"] += unit.changed
-            continue
-        reviewed += unit.changed
-        downgraded += unit.changed * (readings.first in lenses)
-        earlier += unit.changed * readings.had_before(unit)
-        for lens in lenses:
-            how = (
-                "by the triage model only"
-                if readings.has(unit, lens, DOWNGRADED)
-                else "not reviewed"
-            )
-            owed[unit.path, f"{lens} {how}"] += unit.changed
-    return Coverage(
-        total=sum(unit.changed for unit in change.units) + sum(x.lines for x in change.unread),
-        reviewed=reviewed,
-        downgraded=downgraded,
-        earlier=earlier,
-        owed=(*(Omission(*key, lines) for key, lines in owed.items()), *change.unread),
-        unlisted=change.diff.unlisted,
-    )
-
-
-def _notes(case: Case, coverage: Coverage) -> list[Note]:
-    notes = [x for x in case.journal.notes if x.loss != "not asked" or coverage.owed]
-    latest = case.hold.ledger.latest
-    if case.assignment.skip and coverage.owed and latest and latest.version == case.locator.version:
-        notes += [note for note in latest.losses if note.loss != "unread"]
-    for cause in dict.fromkeys(each.cause for each in case.change.unread):
-        paths = [each.path for each in case.change.unread if each.cause == cause]
-        notes.append(Note(f"{name_some(paths)}: not reviewed in full: {cause}", "unread"))
-    if coverage.unlisted:
-        files = counted(coverage.unlisted, "more changed file")
-        notes.append(Note(f"{files}: not reviewed: past the limit on files listed", "unread"))
-    if coverage.downgraded and not any(note.loss == "downgraded" for note in notes):
-        lines = counted(coverage.downgraded, "changed line")
-        notes.append(
-            Note(f"{lines}: downgraded to the triage model in an earlier run", "downgraded")
-        )
-    return notes
 
 
 def _verdict(
@@ -146,6 +90,11 @@ def _verdict(
     if not coverage.total:
         return "success", f"Nothing in scope to review{also}"
     return "success", f"Not blocked: {found}" if found else "No findings"
+
+
+def _is_unverified(case: Case, finding: Finding) -> bool:
+    expected = SEVERITIES[:2] if "verify" in case.config.review.stages else SEVERITIES[:1]
+    return finding.severity in expected and finding.lens != LINT and not finding.check
 
 
 def _failure(case: Case) -> str:

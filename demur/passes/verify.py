@@ -8,20 +8,16 @@ from demur.bounds import HIDDEN_INPUT_TOKENS
 from demur.budget import Purpose, Request
 from demur.changes.model import Unit
 from demur.changes.render import fit, render
-from demur.changes.secrets import mask
 from demur.config import Model
-from demur.context.surroundings import gather
 from demur.findings import LINT
 from demur.passes import prompts
 from demur.passes.answers import Answer, Recheck, Verification, one_each
 from demur.passes.case import Case, Query, clip, name_some, prompt_for, size_of
+from demur.passes.evidence import BYTES_PER_FINDING, Evidence, collect_evidence
 from demur.records import Finding
 
 MAX_BYTES = 32_000
-BYTES_PER_FINDING = 4000
-NEARBY_LINES = 20
 MAX_SITES = 8
-MAX_CURE = 8
 
 
 class Verifier:
@@ -61,63 +57,42 @@ class Verifier:
         case = self._case
         if finding.seen == case.locator.version:
             return case.assignment.afresh and finding.id in case.hold.ledger.findings
-        # A blocker stops a merge, so any push may have been its fix.
-        if finding.severity == "blocker" or finding.id in case.said_fixed:
+        if self._looks_afar(finding):
             return True
         place = case.locator.follow(finding)
         return place.site not in finding.sites if place else bool(finding.sites)
 
+    def _looks_afar(self, finding: Finding) -> bool:
+        """Whether to look for its fix beyond its own lines. For a blocker, any push may be it."""
+        hinted = finding.id in self._case.said_fixed or bool(finding.cure)
+        return finding.severity == "blocker" or hinted
+
     async def _ask(self, stage: str, findings: list[Finding]) -> int:
         case = self._case
         batches = [findings[i : i + self._batch] for i in range(0, len(findings), self._batch)]
-        nearby = [self._units_near(batch) for batch in batches]
-        budgets = [min(case.limits.context_bytes, len(x) * BYTES_PER_FINDING) for x in batches]
-        head, scope = case.assignment.head, case.assignment.scope
-        surroundings = await gather(nearby, head, scope, budgets) if batches else []
-        lost = [each for each in findings if not each.anchored and not scope.cause(each.path)]
-        files = (
-            await head.read(sorted({each.path for each in lost} & (await head.paths()).keys()))
-            if lost
-            else {}
-        )
-        queries = [
-            self._query(stage, batch, units, _windows(batch, dict(files)) + text)
-            for batch, units, text in zip(batches, nearby, surroundings, strict=True)
-        ]
+        pairs = zip(batches, await collect_evidence(case, batches), strict=True)
+        queries = [self._query(stage, batch, evidence) for batch, evidence in pairs]
         await case.scheduler.run(queries)
         for batch, query in zip(batches, queries, strict=True):
-            if query.started:
-                self._asked.update(each.id for each in batch)
-            if query.problem:
-                case.journal.note(f"{query.request.purpose}: no verdict: {query.problem}")
+            self._asked.update(each.id for each in batch)
+            if not query.answered:
+                cause = query.problem or "what is left under the cap does not pay for it"
+                case.journal.note(f"{query.request.purpose}: no verdict: {cause}")
         return sum(query.started for query in queries)
 
-    def _units_near(self, findings: Sequence[Finding]) -> list[Unit]:
-        def distance(unit: Unit) -> int:
-            gaps = (
-                max(unit.start_line - each.end_line, each.start_line - unit.end_line)
-                if each.side == "RIGHT"
-                else min(abs(line.old - each.start_line) for line in unit.lines)
-                for each in findings
-                if each.path == unit.path
-            )
-            return min(gaps, default=NEARBY_LINES + 1)
-
-        paths = {each.path for each in findings}
-        units = (unit for unit in self._case.change.units if unit.path in paths)
-        return sorted((unit for unit in units if distance(unit) <= NEARBY_LINES), key=distance)
-
-    def _query(
-        self, stage: str, findings: list[Finding], nearby: list[Unit], surroundings: str
-    ) -> Query[Answer]:
+    def _query(self, stage: str, findings: list[Finding], evidence: Evidence) -> Query[Answer]:
         case, rechecking = self._case, stage == "recheck"
         shape = one_each(Recheck if rechecking else Verification, len(findings))
         task = prompts.RECHECK_TASK if rechecking else prompts.VERIFY_TASK
         claims = "\n".join(_claim(number, each) for number, each in enumerate(findings, start=1))
         sections = {"Pull request": case.intent, "Findings": claims}
         room = self._bytes - size_of(prompt_for(prompts.VERIFY, sections, task, shape))
-        evidence = list(dict.fromkeys([*nearby, *case.fresh])) if rechecking else nearby
-        units = fit(evidence, room - min(len(surroundings.encode()), room // 3))
+        nearby, surroundings = evidence
+        elsewhere = case.fresh if rechecking and any(map(self._looks_afar, findings)) else []
+        units = fit(
+            list(dict.fromkeys([*nearby, *elsewhere])),
+            room - min(len(surroundings.encode()), room // 3),
+        )
         sections["Diff"] = render(units)
         sections["Surrounding code"] = clip(surroundings, room - len(sections["Diff"].encode()))
 
@@ -137,19 +112,21 @@ class Verifier:
     def _take_recheck(self, finding: Finding, answer: Recheck, shown: Sequence[Unit]) -> None:
         case = self._case
         version = case.locator.version
+        place = case.locator.follow(finding)
         if answer.verdict == "fixed":
             fresh = set(case.fresh)
-            cure = tuple(unit.fingerprint[:8] for unit in shown if unit in fresh)[:MAX_CURE]
-            case.findings.update(finding.id, status="fixed", seen=version, cure=cure or (version,))
+            cure = tuple(unit.fingerprint[:8] for unit in shown if unit in fresh) or (version,)
+            untouched = place and place.site in finding.sites
+            case.findings.update(
+                finding.id, status="fixed", seen=version, cure=cure if untouched else ()
+            )
             return
-        place = case.locator.follow(finding) or case.locator.find(
-            answer.path, answer.quote, finding.start_line, shown
-        )
+        place = place or case.locator.find(answer.path, answer.quote, finding.start_line, shown)
         if place:
             sites = tuple(dict.fromkeys([*finding.sites, place.site]))[-MAX_SITES:]
             case.findings.update(finding.id, **place.fields(), sites=sites, replacement="")
         check = "confirmed" if answer.verdict == "open" else finding.check or "unsure"
-        case.findings.update(finding.id, seen=version, check=check)
+        case.findings.update(finding.id, seen=version, check=check, cure=())
 
 
 def _claim(number: int, finding: Finding) -> str:
@@ -162,18 +139,3 @@ def _claim(number: int, finding: Finding) -> str:
     return clip(
         f"finding_{number}: {json.dumps(claim, ensure_ascii=False)}", BYTES_PER_FINDING // 2
     )
-
-
-def _windows(findings: Sequence[Finding], files: dict[str, str]) -> str:
-    """The code as it is now, around findings whose own lines are not in the diff."""
-    text = ""
-    for finding in findings:
-        if finding.path in files and not finding.anchored:
-            first = max(finding.start_line - NEARBY_LINES, 1)
-            rows = mask(files[finding.path]).splitlines()[
-                first - 1 : finding.end_line + NEARBY_LINES
-            ]
-            text += f"## {json.dumps(finding.path)} line {first}\n" + "".join(
-                f" {x}\n" for x in rows
-            )
-    return text

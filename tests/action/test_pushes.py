@@ -250,3 +250,17 @@ def test_free_stage_findings_are_carried_once_and_close_when_the_line_goes(world
 
     assert world.check.conclusion == "success"
     assert "(fixed)" in world.pull.threads[0].body
+
+
+def test_restoring_deleted_faulty_lines_reopens_the_blocker(world):
+    world.base({"old.py": OLD})
+    world.open({"old.py": f"{BLOCKER}\n{OLD}"})
+    world.act()
+    world.push({"old.py": OLD, "tax.py": module("tax")})
+    world.act()
+    assert world.check.conclusion == "success"
+
+    world.push({"old.py": f"{BLOCKER}\n{OLD}"})
+    world.act()
+
+    assert (world.check.conclusion, len(world.pull.threads)) == ("failure", 1)
