@@ -79,12 +79,13 @@ def _verdict(
     losses = [text for loss, text in LOSSES.items() if any(note.loss == loss for note in notes)]
     losses[:0] = [re.split("[:;] ", note.text)[0] for note in notes if note.loss == "not asked"]
     reduced = bool(losses or coverage.owed)
-    lost = f"{coverage.percent}% reviewed: {', '.join(losses[:2]) or 'some passes are still owed'}"
+    share = "Reviewed with less" if coverage.percent == 100 else f"{coverage.percent}% reviewed"
+    lost = f"{share}: {', '.join(losses[:2]) or 'some passes are still owed'}"
     if any(counts[kind] for kind in BLOCKING[review.block_on]):
-        return "failure", f"Blocked: {found}" + f"; {lost}" * reduced
+        return "failure", f"Blocked: {found}" + f". {lost}" * reduced
     also = f"; {found}" if found else ""
     if coverage.percent < review.min_coverage:
-        return "failure", f"Below min_coverage of {review.min_coverage}%; {lost}{also}"
+        return "failure", f"Below min_coverage of {review.min_coverage}%. {lost}{also}"
     if reduced:
         return "neutral", lost + also
     if not coverage.total:
