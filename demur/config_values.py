@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
@@ -147,15 +148,19 @@ def read_instant(value: object) -> datetime:
 
 
 def fold_keys(table: Any) -> Any:
-    """Lower-case a table's keys, and refuse two that differ in nothing else."""
-    if not isinstance(table, dict):
-        return table
-    folded = {}
-    for key, value in table.items():
-        if _lower(key) in folded:
-            raise ValueError(f"{key!r} is there twice, in different letter case: keep one")
-        folded[_lower(key)] = value
-    return folded
+    """Lower-case a table's keys. [Models.deep] joins [models.triage]; a value is set only once."""
+    return _joined([table]) if isinstance(table, dict) else table
+
+
+def _joined(tables: list[dict[str, Any]]) -> dict[object, Any]:
+    spellings = defaultdict(list)
+    for table in tables:
+        for key, value in table.items():
+            spellings[_lower(key)].append(value)
+    for name, values in spellings.items():
+        if len(values) > 1 and not all(isinstance(value, dict) for value in values):
+            raise ValueError(f"{name!r} is set twice, under different letter case: keep one")
+    return {name: _joined(v) if len(v) > 1 else v[0] for name, v in spellings.items()}
 
 
 AnyCase = BeforeValidator(_lower)

@@ -27,6 +27,7 @@ SYNTAX_HINTS = (
     ("[\u201c\u201d\u2018\u2019]", "use straight quotes, not curly ones"),
     ("[\u00a0\u200b\u202f\ufeff]", "delete the no-break or invisible space"),
     (r"\r.", "lines end in a bare CR: save the file with LF or CRLF"),
+    (r"^\s*```", "delete the Markdown code fence"),
     (r"^(<{7}|={7}|>{7})", "resolve the merge conflict"),
     (r"=\s*([$€£]|[\d.]+\s*[$€£%])", "write the number alone, such as 3.00, with no sign or unit"),
     (r"=\s*[\d.]+,\d", "write a decimal comma as a point (3.00), and thousands with no comma"),
@@ -51,6 +52,8 @@ def read_toml(data: bytes, name: str, shape: type[T]) -> T:
         return shape.model_validate(_parse(data, name))
     except ValidationError as error:
         raise refusal(name, (_explain(detail, shape) for detail in error.errors())) from None
+    except RecursionError:
+        raise BadConfig(f"{name} is nested too deep to read") from None
 
 
 def refusal(name: str, problems: Iterable[str]) -> BadConfig:
@@ -74,8 +77,8 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
         raise BadConfig(f"{name} {NOT_UTF8}") from None
     except tomli.TOMLDecodeError as error:
         raise BadConfig(f"{name}: {_explain_syntax(error)}") from None
-    except (ArithmeticError, RecursionError, ValueError):
-        raise BadConfig(f"{name} holds a number too long, or nesting too deep, to read") from None
+    except (ArithmeticError, ValueError):
+        raise BadConfig(f"{name} holds a number too long to read") from None
 
 
 def _explain_syntax(error: tomli.TOMLDecodeError) -> str:

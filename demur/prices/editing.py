@@ -67,7 +67,12 @@ class BookEditor:
 
     def _set(self, index: int, key: str, instant: datetime) -> None:
         table = self._tables[index]
+        # tomlkit counts the comments above the next period as the end of this one.
+        body, trailing = table.value.body, []
+        while body[-1][0] is None:
+            trailing.append(body.pop())
         table[next((written for written in table if written.lower() == key), key)] = instant
+        body.extend(reversed(trailing))
         self.periods[index] = self.periods[index].model_copy(update={key: instant})
 
     def _append(self, listed: Period, **dates: object) -> None:
