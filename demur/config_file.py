@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import PurePath
 
 from demur.config import BUILT_IN_LENSES, Config
@@ -9,17 +10,20 @@ from demur.errors import BadConfig
 from demur.presets import PRESETS, key_variable
 from demur.prices.book import parse_book
 from demur.prices.resolver import Prices
-from demur.toml_file import read_toml, refusal, suggest
+from demur.toml_file import list_problems, read_toml, suggest
 
 
 def parse_config(data: bytes, name: str) -> Config:
     """`name` is the file's path: in its repository, or absolute."""
     config = _filled_in(read_toml(data, name, Config))
-    problems = [*_provider_problems(config), *_model_problems(config), *_review_problems(config)]
-    if config.price_book and config.price_book.split("/").count("..") >= len(PurePath(name).parts):
-        problems.append("price_book: leaves the repository: keep the book inside it")
-    if problems:
-        raise refusal(name, problems)
+    problems = chain(
+        _provider_problems(config),
+        _model_problems(config),
+        _review_problems(config),
+        _book_problems(config, name),
+    )
+    if report := list_problems(name, problems):
+        raise BadConfig(report)
     return config
 
 
@@ -99,3 +103,8 @@ def _review_problems(config: Config) -> Iterator[str]:
         yield 'review.stages: is empty, so nothing would run: ["lint"] is the free stage alone'
     if not config.review.lenses and "deep" in config.review.stages:
         yield 'review.lenses: is empty: name a lens, or take "deep" out of review.stages'
+
+
+def _book_problems(config: Config, name: str) -> Iterator[str]:
+    if config.price_book and config.price_book.split("/").count("..") >= len(PurePath(name).parts):
+        yield "price_book: leaves the repository: keep the book inside it"

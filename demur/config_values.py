@@ -23,7 +23,8 @@ def _amount(value: object) -> Decimal:
         value = _written_amount(value.strip().removeprefix("$").lstrip())
     if isinstance(value, bool) or not isinstance(value, int | Decimal):
         raise ValueError("must be a number, such as 3.00")
-    amount = Decimal(value)
+    # Converting a huge integer takes quadratic time.
+    amount = Decimal(min(value, LARGEST_NUMBER + 1) if isinstance(value, int) else value)
     if not amount.is_finite() or amount > LARGEST_NUMBER:
         raise ValueError(f"must be a finite number, at most {LARGEST_NUMBER:,}")
     if amount < 0:
@@ -38,9 +39,9 @@ def _written_amount(text: str) -> Decimal:
     if re.fullmatch(r"\d+,\d\d?|0,\d+", text):
         text = text.replace(",", ".")
     if "," in text:
-        raise ValueError(f"the comma in {text!r} is ambiguous: write 1250 or 1.250, with no comma")
+        raise ValueError(f"the comma in {text!r:.40} is ambiguous: write it as 1250 or 1.250")
     if not re.fullmatch(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?", text):
-        raise ValueError(f"{text!r} is not a plain number: write one such as 3.00, with no unit")
+        raise ValueError(f"{text!r:.40} is not a plain number: write one such as 3.00")
     return Decimal(text)
 
 
@@ -159,7 +160,7 @@ def _joined(tables: list[dict[str, Any]]) -> dict[object, Any]:
             spellings[_lower(key)].append(value)
     for name, values in spellings.items():
         if len(values) > 1 and not all(isinstance(value, dict) for value in values):
-            raise ValueError(f"{name!r} is set twice, under different letter case: keep one")
+            raise ValueError(f"{name!r:.60} is set twice, under different letter case: keep one")
     return {name: _joined(v) if len(v) > 1 else v[0] for name, v in spellings.items()}
 
 

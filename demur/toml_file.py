@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from fnmatch import fnmatchcase
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_origin
 
 import tomli
@@ -51,14 +52,14 @@ def read_toml(data: bytes, name: str, shape: type[T]) -> T:
     try:
         return shape.model_validate(_parse(data, name))
     except ValidationError as error:
-        raise refusal(name, (_explain(detail, shape) for detail in error.errors())) from None
+        problems = (_explain(detail, shape) for detail in error.errors())
+        raise BadConfig(list_problems(name, problems)) from None
     except RecursionError:
         raise BadConfig(f"{name} is nested too deep to read") from None
 
 
-def refusal(name: str, problems: Iterable[str]) -> BadConfig:
-    shown = zip(range(MOST_PROBLEMS_SHOWN), problems, strict=False)
-    return BadConfig("\n".join(f"{name}: {problem}" for _, problem in shown))
+def list_problems(name: str, problems: Iterable[str]) -> str:
+    return "\n".join(f"{name}: {problem}" for problem in islice(problems, MOST_PROBLEMS_SHOWN))
 
 
 def suggest(word: str, choices: Collection[str]) -> str:

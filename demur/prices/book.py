@@ -9,7 +9,8 @@ from pydantic import model_validator
 
 from demur.config import Price, Table
 from demur.config_values import Instant, Name
-from demur.toml_file import read_toml, refusal
+from demur.errors import BadConfig
+from demur.toml_file import list_problems, read_toml
 
 OLD_AFTER = timedelta(days=90)
 
@@ -45,8 +46,8 @@ class Book(Table):
 
 def parse_book(data: bytes, name: str) -> tuple[Period, ...]:
     periods = read_toml(data, name, Book).prices
-    if overlaps := list(_overlaps(periods)):
-        raise refusal(name, overlaps)
+    if overlaps := list_problems(name, _overlaps(periods)):
+        raise BadConfig(overlaps)
     return periods
 
 
