@@ -3,7 +3,9 @@
 import argparse
 import sys
 
+from demur.cli.arguments import amount, positive
 from demur.cli.inputs import add_input_arguments, read_input
+from demur.errors import BadInput
 from demur.hosts.process import run_until_signalled
 from demur.rehearsal import rehearse
 from demur.report.data import to_json
@@ -21,9 +23,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="say why the N riskiest hunks rank high",
     )
+    replay = parser.add_argument_group("to choose a cap")
+    replay.add_argument(
+        "--last", type=positive, metavar="N", help="replay the last N merged pull requests"
+    )
+    replay.add_argument("--repo", metavar="OWNER/NAME", help="default: the origin remote")
+    replay.add_argument("--caps", type=amount, nargs="+", metavar="USD", help="the caps to try")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.last:
+        from demur.cli import replay  # PyGithub is slow to import
+
+        return replay.run(args)
+    if args.repo or args.caps:
+        raise BadInput("--repo and --caps belong to a replay: give --last N too")
     report = run_until_signalled(lambda: _estimate(args))
     if args.format == "json":
         sys.stdout.write(to_json(estimate_data(report)))

@@ -1,0 +1,137 @@
+"""`demur doctor`."""
+
+import argparse
+import os
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from pathlib import Path
+
+from demur.changes.model import Diff
+from demur.cli.main import COULD_NOT_WORK
+from demur.cli.origin import Remote, find_remote, origin
+from demur.cli.progress import progress
+from demur.cli.remote import connect
+from demur.cli.settings import read_settings, repository_root
+from demur.config import Config, Model
+from demur.errors import BadConfig, BadInput, HostError, MissingKey
+from demur.hosts.local.state import LocalHost, state_path
+from demur.hosts.process import run_until_signalled
+from demur.hosts.provider import open_provider, scrub, secrets_in_use
+from demur.hosts.settings import Settings
+from demur.journal import Journal
+from demur.prices.resolver import full_name
+from demur.pricing import usd
+from demur.report.data import to_json
+from demur.report.words import counted, plain
+from demur.run import open_case
+from demur.setup.checks import Check, check_config, check_key, check_prices, distinct_models
+from demur.setup.probe import probe
+from demur.setup.token import check_token
+from demur.setup.workflow import check_workflows
+from demur.spend.charges import DOCTOR
+
+TOPICS = ("config", "price", "key", "model", "token", "workflow")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help="default: demur.toml, else .github/demur.toml"
+    )
+    parser.add_argument(
+        "--repo", metavar="OWNER/NAME", help="where to try the token (default: the origin remote)"
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    journal, secrets = Journal(), secrets_in_use(os.environ)
+    with progress("checking") as say:
+        found = run_until_signalled(lambda: _examine(args, journal, say))
+    checks = [x._replace(text=scrub(x.text, secrets)) for x in dict.fromkeys(found)]
+    checks.sort(key=lambda check: TOPICS.index(check.topic))
+    failed, spent = sum(check.status == "failed" for check in checks), journal.spent.usd
+    if args.format == "json":
+        listed = [check._asdict() for check in checks]
+        sys.stdout.write(to_json({"ok": not failed, "spend_usd": spent, "checks": listed}))
+    else:
+        _show(checks, failed, spent)
+    return COULD_NOT_WORK if failed else 0
+
+
+async def _examine(
+    args: argparse.Namespace, journal: Journal, say: Callable[[str], None]
+) -> list[Check]:
+    root = repository_root(Path.cwd())
+    remote = origin() if args.repo is None else find_remote(args.repo)
+    checks = await _check_token(remote)
+    try:
+        config, prices, path = read_settings(args.config)
+        if path is None:
+            raise BadConfig("there is no demur.toml: run demur init")
+    except BadConfig as error:
+        checks += (Check("failed", "config", line) for line in str(error).splitlines())
+        checks.append(Check("unchecked", "model", "prices, keys and models need a valid config"))
+        return [*checks, *check_workflows(root, Config())]
+    priced = list(check_prices(config, prices, journal.started))
+    checks += [
+        *check_config(config, os.path.relpath(path)),
+        *priced,
+        *check_workflows(root, config),
+    ]
+    ready = []
+    for model in distinct_models(config):
+        checks.append(key := check_key(model, config, os.environ))
+        if failed := next((x for x in (key, *priced) if x.status == "failed"), None):
+            text = f"{full_name(model)} was not called, for want of a {failed.topic}"
+            checks.append(Check("unchecked", "model", text))
+        else:
+            ready.append(model)
+    return checks + await _call(ready, Settings(config, prices), root, journal, say)
+
+
+async def _check_token(remote: Remote | None) -> list[Check]:
+    if remote is None:
+        return [Check("unchecked", "token", "there is no origin remote: give --repo OWNER/NAME")]
+    try:
+        return [check async for check in check_token(connect(*remote))]
+    except MissingKey as error:
+        return [Check("unchecked", "token", f"{error}. The action brings its own")]
+
+
+async def _call(
+    models: Sequence[Model],
+    settings: Settings,
+    root: Path,
+    journal: Journal,
+    say: Callable[[str], None],
+) -> list[Check]:
+    if not models:
+        return []
+    # A subject of its own, so that it shares per_pr_usd with no branch and no other doctor run.
+    ledger = LocalHost(state_path(os.environ), str(root), f"{DOCTOR} {journal.id}")
+    assignment, checks = settings.assignment(Diff(())), []
+    try:
+        async with (
+            open_provider(settings.config, settings.prices, os.environ) as provider,
+            open_case(assignment, ledger, provider, journal, lambda *_: None) as case,
+        ):
+            for model in models:
+                say(f"calling {model.name}")
+                checks.append(await probe(case, model))
+    except (BadInput, HostError) as error:
+        checks.append(Check("failed", "model", str(error)))
+    return checks
+
+
+def _show(checks: Sequence[Check], failed: int, spent: Decimal) -> None:
+
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for status, topic, text in checks:
+        label = f"{status.upper() if status == 'failed' else status:<11}{topic:<10}"
+        lines = textwrap.wrap(plain(text), max(width - len(label), 30), break_on_hyphens=False)
+        print(label + f"\n{' ' * len(label)}".join(lines))
+    verdict = f"{counted(failed, 'check')} failed" if failed else "No check failed"
+    print(f"\n{verdict}." + f" Spent {usd(spent)}, recorded in the local ledger." * bool(spent))

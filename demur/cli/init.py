@@ -1,0 +1,93 @@
+"""`demur init`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from demur.cli.prices import DEFAULT_BOOK, _read_listing
+from demur.cli.questions import MODEL_QUESTIONS, QUESTIONS, Interview
+from demur.cli.settings import read_config, repository_root
+from demur.config import Config
+from demur.errors import BadInput
+from demur.journal import utc_now
+from demur.presets import PRESETS
+from demur.providers.endpoints import missing_keys
+from demur.report.data import to_json
+from demur.report.words import plain
+from demur.setup.draft import draft_config
+from demur.setup.workflow import PLACEHOLDER, WORKFLOW_PATH, find_workflows, workflow_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "On a terminal, demur asks for what the flags leave out."
+    for flag, question in QUESTIONS.items():
+        parser.add_argument(f"--{flag}", metavar=question.metavar, help=question.text)
+    parser.add_argument(
+        "--price-list", metavar="FILE_OR_URL", help="take prices from this LiteLLM price list"
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    root, interview = repository_root(Path.cwd()), Interview(args)
+    config, path = read_config(None)
+    files: dict[str, bytes] = {}
+    kept = [path.relative_to(root).as_posix()] if path else []
+    if path is None:
+        listing = None if args.price_list is None else _read_listing(args.price_list)
+        now = utc_now().replace(microsecond=0)
+        config, files = draft_config(interview.wishes(), listing, DEFAULT_BOOK, now)
+    workflows = {step.file for step in find_workflows(root).steps}
+    workflows |= {WORKFLOW_PATH} if os.path.lexists(root / WORKFLOW_PATH) else set()
+    if not workflows:
+        files[WORKFLOW_PATH] = workflow_text(config, interview.optional("action")).encode()
+    _create(root, files)
+    kept += sorted(workflows)
+    unused = [x for x in interview.given if (path if x in MODEL_QUESTIONS else workflows)]
+    unused += ["price-list"] * (args.price_list is not None and DEFAULT_BOOK not in files)
+    steps = list(_next_steps(config, files))
+    if args.format == "json":
+        outcome = {"written": list(files), "kept": kept, "unused_flags": unused, "next": steps}
+        sys.stdout.write(to_json(outcome))
+        return 0
+    lines = [f"Wrote {name}" for name in files] + [f"Kept {name} as it is" for name in kept]
+    lines += [f"Not applied: {', '.join(f'--{flag}' for flag in unused)}"] * bool(unused)
+    lines += ["", "Next:", *(f"{number}. {step}" for number, step in enumerate(steps, 1))]
+    print("\n".join(map(plain, lines)))
+    return 0
+
+
+def _create(root: Path, files: Mapping[str, bytes]) -> None:
+    """All of the files or none, and never in the place of anything."""
+    created = []
+    for name, data in files.items():
+        try:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            with (root / name).open("xb") as file:
+                created.append(root / name)
+                file.write(data)
+        except OSError as error:
+            for path in created:
+                path.unlink()
+            raise BadInput(f"cannot create {name}: {error.strerror}. Nothing was written") from None
+
+
+def _next_steps(config: Config, files: Mapping[str, bytes]) -> Iterator[str]:
+    if PLACEHOLDER.encode() in files.get(WORKFLOW_PATH, b""):
+        yield f"In {WORKFLOW_PATH}, replace OWNER by the owner of the demur repository."
+    for provider in {model.provider for model in config.models.configured().values()}:
+        if (preset := PRESETS.get(provider)) and not preset.key_required:
+            yield (
+                f"GitHub's runners cannot reach this machine's {provider}: in the workflow, set "
+                f"`runs-on` and {preset.url_variable} so that the action's container can."
+            )
+    variables = missing_keys(config, {})
+    exported = f", with {' and '.join(variables)} set in this shell" * bool(variables)
+    yield f"Check the setup{exported}: demur doctor"
+    if files:
+        for name in variables:
+            yield f"Store {name} as a repository secret: gh secret set {name}"
+        yield f"Commit {' and '.join(files)}, and merge into the default branch."
+    yield "See what cap suits this repository: demur estimate --last 30"

@@ -1,0 +1,49 @@
+"""Which GitHub repository a command is about."""
+
+import re
+from typing import NamedTuple
+
+from demur.errors import BadInput, HostError
+from demur.hosts.local.git import git_text
+
+PUBLIC = "https://github.com"
+_ADDRESS = re.compile(
+    r"(?:(?P<web>https?://)(?:[^/]*@)?(?P<site>[\w.:-]+)/"
+    r"|ssh://(?:[^/@]*@)?(?:ssh\.)?(?P<ssh>[\w.-]+)(?::\d+)?/"
+    r"|(?:[^/@]*@)?(?P<scp>[\w.-]+):/?)?"
+    r"(?P<name>\w[\w.-]*/[\w.-]*\w[\w.-]*)"
+)
+LONGEST_ADDRESS = 500
+
+
+class Remote(NamedTuple):
+    name: str  # owner/name
+    server: str
+
+    def __str__(self) -> str:
+        """As the local ledger knows it."""
+        return f"{self.server}/{self.name}".lower()
+
+
+def find_remote(given: str | None) -> Remote:
+    if remote := origin() if given is None else _parsed(given):
+        return remote
+    if given is None:
+        raise BadInput("there is no origin remote on GitHub here: give --repo OWNER/NAME")
+    raise BadInput("--repo takes OWNER/NAME, or a repository's address")
+
+
+def origin() -> Remote | None:
+    try:
+        address = git_text("remote", "get-url", "origin")
+    except HostError:
+        return None
+    return _parsed(address) if ":" in address else None
+
+
+def _parsed(address: str) -> Remote | None:
+    address = address.strip().rstrip("/").removesuffix(".git")
+    if len(address) > LONGEST_ADDRESS or not (parts := _ADDRESS.fullmatch(address)):
+        return None
+    host = parts["site"] or parts["ssh"] or parts["scp"]
+    return Remote(parts["name"], f"{parts['web'] or 'https://'}{host}".lower() if host else PUBLIC)

@@ -1,0 +1,123 @@
+"""What `demur init` needs to know: from its flags, and on a terminal by asking for the rest."""
+
+import argparse
+import re
+import sys
+from typing import Annotated, Any, NamedTuple, get_args
+
+from pydantic import AfterValidator
+
+from demur.cli.arguments import read_as
+from demur.config import Budget, ProviderSettings
+from demur.config_values import Amount, BaseUrl, MoneyCap, Name, Slug
+from demur.errors import BadInput, Interrupted
+from demur.presets import PRESETS
+from demur.setup.draft import Choice, Wishes
+
+_PROTOCOL = ProviderSettings.model_fields["protocol"]
+PER_MILLION = "USD per million tokens"
+
+
+def _action(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*/[\w./-]+@[\w./+-]+", text.strip()):
+        raise ValueError("must be OWNER/demur@REF, such as acme/demur@v1")
+    return text.strip()
+
+
+class Question(NamedTuple):
+    kind: Any
+    metavar: str
+    text: str
+
+
+MODEL_QUESTIONS = {
+    "provider": Question(Slug, "NAME", f"provider: {', '.join(PRESETS)}, or your server's name"),
+    "base-url": Question(BaseUrl, "URL", "your server's address, ending in /v1"),
+    "protocol": Question(
+        _PROTOCOL.rebuild_annotation(),
+        "NAME",
+        f"its protocol: {', '.join(get_args(_PROTOCOL.annotation))}",
+    ),
+    "model": Question(Name, "NAME", "model that reviews, as the provider names it"),
+    "input-price": Question(Amount, "USD", f"its input price, in {PER_MILLION}"),
+    "output-price": Question(Amount, "USD", f"its output price, in {PER_MILLION}"),
+    "triage-model": Question(Name, "NAME", "cheaper model of that provider, for triage"),
+    "triage-input-price": Question(Amount, "USD", f"its input price, in {PER_MILLION}"),
+    "triage-output-price": Question(Amount, "USD", f"its output price, in {PER_MILLION}"),
+    "cap": Question(MoneyCap, "USD", "most that one pull request may cost, in USD"),
+}
+QUESTIONS = MODEL_QUESTIONS | {
+    "action": Question(
+        Annotated[str, AfterValidator(_action)], "OWNER/demur@REF", "action for the workflow to use"
+    ),
+}
+
+
+class Interview:
+    """Flags that say enough are never followed by a question."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        flags = {flag: getattr(args, flag.replace("-", "_")) for flag in QUESTIONS}
+        self.given = {flag: text for flag, text in flags.items() if text is not None}
+        self._has_list = args.price_list is not None
+        self._has_asked = False
+
+    def wishes(self) -> Wishes:
+        provider, base_url, protocol = self._needed("provider"), None, "openai"
+        if preset := PRESETS.get(provider):
+            if self.given.keys() & {"base-url", "protocol"}:
+                raise BadInput(
+                    f"{provider} is a preset, which only {preset.url_variable} can re-point: "
+                    f"for a server of your own, give another name, such as --provider my-{provider}"
+                )
+        else:
+            base_url = self._needed("base-url", f"{provider} is none of {', '.join(PRESETS)}")
+            protocol = self.optional("protocol", protocol)
+        models = {"deep": self._choice(self._needed("model"), "")}
+        if cheap := self.optional("triage-model"):
+            models["triage"] = self._choice(cheap, "triage-")
+        elif any(flag.startswith("triage-") for flag in self.given):
+            raise BadInput("the triage prices need --triage-model")
+        cap = self.optional("cap", str(Budget().per_pr_usd))
+        return Wishes(provider, protocol, base_url, models, cap)
+
+    def optional(self, flag: str, default: str = "") -> Any:
+        if flag not in self.given and self._has_asked:
+            return self._ask(flag, default)
+        return _read(flag, self.given.get(flag, default)) if default or flag in self.given else None
+
+    def _choice(self, name: str, prefix: str) -> Choice:
+        flags = f"{prefix}input-price", f"{prefix}output-price"
+        if self._has_list and self.given.keys().isdisjoint(flags):
+            return Choice(name, None, None)
+        why = f"demur ships no prices, and no --price-list gives those of {name} (0 if it is free)"
+        return Choice(name, *(self._needed(flag, why) for flag in flags))
+
+    def _needed(self, flag: str, why: str = "this is no terminal to ask on") -> Any:
+        if flag in self.given:
+            return _read(flag, self.given[flag])
+        if not sys.stdin.isatty():
+            raise BadInput(f"give --{flag} {QUESTIONS[flag].metavar}: {why}")
+        return self._ask(flag, None)
+
+    def _ask(self, flag: str, default: str | None) -> Any:
+        self._has_asked = True
+        kind, _, text = QUESTIONS[flag]
+        hint = "" if default is None else f" [{default or 'Enter to skip'}]"
+        while True:
+            print(f"{text[0].upper()}{text[1:]}{hint}: ", end="", file=sys.stderr, flush=True)
+            if not (line := sys.stdin.readline()):
+                raise Interrupted("the questions were not finished, so nothing was written")
+            if not (answer := line.strip() or default) and default is not None:
+                return None
+            try:
+                return read_as(kind, answer or "")
+            except argparse.ArgumentTypeError as error:
+                print(f"  {error}", file=sys.stderr)
+
+
+def _read(flag: str, text: str) -> Any:
+    try:
+        return read_as(QUESTIONS[flag].kind, text)
+    except argparse.ArgumentTypeError as error:
+        raise BadInput(f"--{flag}: {error}") from None

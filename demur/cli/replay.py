@@ -1,0 +1,98 @@
+"""`demur estimate --last N`."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from datetime import timedelta
+
+from demur.action.events import reason_to_skip
+from demur.changes.model import Diff
+from demur.cli.origin import find_remote
+from demur.cli.progress import progress
+from demur.cli.remote import connect
+from demur.cli.settings import read_settings
+from demur.config import CONFIG_PATHS
+from demur.errors import BadConfig, BadInput, Refused
+from demur.hosts.github.api import Api
+from demur.hosts.github.assign import assign
+from demur.hosts.github.history import recent_merges
+from demur.hosts.github.pull import GitHubCommit, read_diff, read_overview
+from demur.hosts.process import run_until_signalled
+from demur.hosts.settings import Settings, trusted_settings
+from demur.journal import utc_now
+from demur.replay.forecast import DAYS_IN_A_MONTH, USUAL_CAPS, Forecast
+from demur.replay.formats import forecast_data, forecast_markdown, forecast_text
+from demur.replay.trial import try_caps
+from demur.report.data import to_json
+
+MOST_REPLAYED = 500  # at about six requests each, within a personal token's 5,000 an hour
+DIFF_IS_GONE = (404, 422)
+FORMATS: dict[str, Callable[[Forecast], str]] = {
+    "text": forecast_text,
+    "markdown": lambda forecast: forecast_markdown(forecast).replace("##[", "## ["),
+    "json": lambda forecast: to_json(forecast_data(forecast)),
+}
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.last > MOST_REPLAYED:
+        raise BadInput(f"--last takes at most {MOST_REPLAYED}, to stay within GitHub's rate limit")
+    if any(source is not None for source in (args.base, args.diff, args.pr)):
+        raise BadInput("--last replays merged pull requests: leave out --base, --diff and --pr")
+    with progress("listing merged pull requests") as say:
+        forecast = run_until_signalled(lambda: _replay(args, say))
+    sys.stdout.write(FORMATS[args.format](forecast))
+    return 0
+
+
+async def _replay(args: argparse.Namespace, say: Callable[[str], None]) -> Forecast:
+    api, now = connect(*find_remote(args.repo)), utc_now()
+    merges = await recent_merges(api, args.last, now - timedelta(days=DAYS_IN_A_MONTH))
+    if not (sample := merges[: args.last]):
+        raise BadInput(f"{api.repository} has no merged pull request to replay")
+    trusted = GitHubCommit(api, (await read_overview(api, sample[0].number)).default_branch)
+    settings, source = await _settings(args, api, trusted)
+    budget = settings.config.budget
+    caps = sorted({*(args.caps or USUAL_CAPS), *filter(None, [budget.per_pr_usd])})
+    trials, passed_over, notes = [], {}, []
+    for done, (_, number) in enumerate(sample):
+        say(f"replaying #{number}, {done + 1} of {len(sample)}")
+        overview = await read_overview(api, number)
+        if reason := reason_to_skip(overview.pull, settings.config.review, paused=False):
+            passed_over[number] = reason
+            continue
+        try:
+            assignment = await assign(api, overview, await read_diff(api, overview.pull), settings)
+        except Refused as error:
+            if error.status not in DIFF_IS_GONE:
+                raise
+            notes.append(f"#{number} is left out: {error}")
+            continue
+        assignment.trusted = trusted  # so that the instructions are fetched once
+        trials.append(await try_caps(number, assignment, caps))
+        notes += dict.fromkeys(f"#{number}: {notice}" for notice in assignment.notices)
+    if not trials:
+        causes = "; ".join(dict.fromkeys([*passed_over.values(), *notes[:1]]))
+        raise BadInput(f"none of these pull requests would be reviewed ({causes}): raise --last")
+    days = max(DAYS_IN_A_MONTH, (now - merges[-1].at).days)
+    return Forecast(api.repository, source, budget, trials, passed_over, len(merges), days, notes)
+
+
+async def _settings(
+    args: argparse.Namespace, api: Api, trusted: GitHubCommit
+) -> tuple[Settings, str]:
+    """The config being tuned here, else the repository's own. No key is at stake in a replay."""
+    config, prices, path = read_settings(args.config)
+    settings, source = Settings(config, prices), str(path)
+    if path is None:
+        settings = await trusted_settings(trusted, trusted, Diff(()), CONFIG_PATHS, may_adopt=False)
+        source = "the config on its default branch"
+    if args.stages:
+        review = settings.config.review.model_copy(update={"stages": args.stages})
+        settings.config = settings.config.model_copy(update={"review": review})
+    if not settings.config.models.deep or "deep" not in settings.config.review.stages:
+        raise BadConfig(
+            f"there is no model review to price for {api.repository}: run demur init, or give "
+            '--config FILE with [models.deep], and "deep" among the stages'
+        )
+    return settings, source

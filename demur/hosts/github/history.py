@@ -1,0 +1,112 @@
+"""A repository's past pull requests: the markers on them, and which were merged."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from demur import markers
+from demur.hosts.github.api import PAGE_SIZE, Api, Json
+from demur.markers import Marker
+
+# With full pages of comments and reviews inside, this costs one point of the rate limit.
+PULLS_PER_PAGE = 50
+_PAGING = "pageInfo { hasNextPage endCursor }"
+_POST = "url body author { __typename login }"
+_POSTS = {"comments": _POST, "reviews": f"{_POST} state"}
+
+
+class Merge(NamedTuple):
+    at: datetime
+    number: int
+
+
+class MarkerReader:
+    """Reads the markers that `authors` wrote. An app's name ends in [bot]."""
+
+    def __init__(self, api: Api, authors: Collection[str]) -> None:
+        self.strangers: Counter[str] = Counter()  # who else wrote something like a marker
+        self._api, self._authors = api, {author.casefold() for author in authors}
+
+    async def pulls(self, since: datetime | None) -> AsyncIterator[tuple[int, list[Marker]]]:
+        """A pull request that changes during the reading comes again."""
+        fields = " ".join(_connection(name) for name in _POSTS)
+        newest, read = None, {}
+        async for pull in _latest_first(self._api, fields, PULLS_PER_PAGE):
+            newest = newest or pull["updatedAt"]
+            if since and datetime.fromisoformat(pull["updatedAt"]) < since:
+                break
+            read[pull["number"]] = pull["updatedAt"]
+            yield pull["number"], await self._markers(pull)
+        if len(read) < PULLS_PER_PAGE:
+            return
+        # An update moves a pull request to the front, where the cursor has already been.
+        async for pull in _latest_first(self._api, fields, PULLS_PER_PAGE):
+            if pull["updatedAt"] < newest:
+                break
+            if read.get(pull["number"]) != pull["updatedAt"]:
+                yield pull["number"], await self._markers(pull)
+
+    async def _markers(self, pull: Json) -> list[Marker]:
+        found: list[Marker] = []
+        for name in _POSTS:
+            page = pull[name]
+            found += self._trusted(page["nodes"])
+            while page["pageInfo"]["hasNextPage"]:
+                rest = _connection(name, ", after: $after")
+                query = f"pullRequest(number: {pull['number']:d}) {{ {rest} }}"
+                after = page["pageInfo"]["endCursor"]
+                page = (await self._api.query_repository(query, after=after))["pullRequest"][name]
+                found += self._trusted(page["nodes"])
+        return found
+
+    def _trusted(self, posts: Iterable[Json]) -> Iterator[Marker]:
+        for post in filter(None, posts):
+            if not post["body"].startswith(markers.PREFIX) or post.get("state") == "PENDING":
+                continue
+            if (author := _identity(post["author"])).casefold() not in self._authors:
+                self.strangers[author] += 1
+            elif marker := markers.decode(post["body"], post["url"]):
+                yield marker
+
+
+async def recent_merges(api: Api, at_least: int, since: datetime) -> list[Merge]:
+    """Every merge since then, and earlier ones to make up the number. The latest first."""
+    merges: dict[int, Merge] = {}
+    horizon = None
+    async for pull in _latest_first(api, "mergedAt", PAGE_SIZE, "states: MERGED"):
+        # GitHub cannot sort by merge time, but nothing is merged after its last update.
+        if horizon and datetime.fromisoformat(pull["updatedAt"]) < horizon:
+            break
+        merges[pull["number"]] = Merge(datetime.fromisoformat(pull["mergedAt"]), pull["number"])
+        if len(merges) % at_least == 0:
+            horizon = min(since, sorted(merges.values())[-at_least].at)
+    latest = sorted(merges.values(), reverse=True)
+    return [merge for rank, merge in enumerate(latest) if rank < at_least or merge.at >= since]
+
+
+async def _latest_first(api: Api, fields: str, size: int, only: str = "") -> AsyncIterator[Json]:
+    query = (
+        f"pullRequests(first: {size}, after: $after, orderBy: {{field: UPDATED_AT, "
+        f"direction: DESC}} {only}) {{ nodes {{ number updatedAt {fields} }} {_PAGING} }}"
+    )
+    after = None
+    while True:
+        page = (await api.query_repository(query, after=after))["pullRequests"]
+        for pull in filter(None, page["nodes"]):
+            yield pull
+        if not page["pageInfo"]["hasNextPage"]:
+            return
+        after = page["pageInfo"]["endCursor"]
+
+
+def _connection(name: str, after: str = "") -> str:
+    return f"{name}(first: {PAGE_SIZE}{after}) {{ nodes {{ {_POSTS[name]} }} {_PAGING} }}"
+
+
+def _identity(author: Json) -> str:
+    """GraphQL drops an app's [bot], which is all that tells it from a person of the same name."""
+    if author is None:
+        return "a deleted account"
+    login: str = author["login"].removesuffix("[bot]")
+    return f"{login}[bot]" if author["__typename"] == "Bot" else login

@@ -1,0 +1,1 @@
+"""What past pull requests would cost to review, and the cap that suits them."""

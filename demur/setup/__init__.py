@@ -1,0 +1,1 @@
+"""Setting demur up in a repository, and checking that it is."""
