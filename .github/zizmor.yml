@@ -7,3 +7,8 @@ rules:
         OWNER/demur: ref-pin
         actions/checkout: ref-pin
         "*": hash-pin
+  dangerous-triggers:
+    # This workflow checks nothing out, and demur asks GitHub whether the commenter may write.
+    ignore: [workflow.yml]
+  self-repository:
+    disable: true # actionlint rejects the `$/` syntax that it asks for
