@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple, get_args
 
 from pydantic import AfterValidator
@@ -31,7 +32,9 @@ class Question(NamedTuple):
 
 
 MODEL_QUESTIONS = {
-    "provider": Question(Slug, "NAME", f"provider: {', '.join(PRESETS)}, or your server's name"),
+    "provider": Question(
+        Slug, "NAME", f"provider ({', '.join(PRESETS)},\nor a name for your own server)"
+    ),
     "base-url": Question(BaseUrl, "URL", "your server's address, ending in /v1"),
     "protocol": Question(
         _PROTOCOL.rebuild_annotation(),
@@ -106,7 +109,11 @@ class Interview:
         hint = "" if default is None else f" [{default or 'Enter to skip'}]"
         while True:
             print(f"{text[0].upper()}{text[1:]}{hint}: ", end="", file=sys.stderr, flush=True)
-            if not (line := sys.stdin.readline()):
+            line = ""
+            with suppress(KeyboardInterrupt):
+                line = sys.stdin.readline()
+            if not line:
+                print(file=sys.stderr)
                 raise Interrupted("the questions were not finished, so nothing was written")
             if not (answer := line.strip() or default) and default is not None:
                 return None

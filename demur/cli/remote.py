@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from demur.assignment import Assignment
+from demur.cli.origin import PUBLIC
 from demur.cli.settings import local_settings
 from demur.config import CONFIG_PATHS
 from demur.errors import BadInput, HostError, MissingKey
@@ -12,7 +13,6 @@ from demur.hosts.github.api import Api
 from demur.hosts.github.assign import assign
 from demur.hosts.github.pull import read_diff, read_overview
 
-PUBLIC = "https://github.com"
 _PULL_URL = re.compile(r"(https?://[\w.:-]+)/([\w.-]+/[\w.-]+)/pull/(\d{1,9})(?:[/?#].*)?")
 
 

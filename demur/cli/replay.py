@@ -1,6 +1,7 @@
 """`demur estimate --last N`."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from datetime import timedelta
@@ -83,8 +84,9 @@ async def _settings(
 ) -> tuple[Settings, str]:
     """The config being tuned here, else the repository's own. No key is at stake in a replay."""
     config, prices, path = read_settings(args.config)
-    settings, source = Settings(config, prices), str(path)
-    if path is None:
+    if path:
+        settings, source = Settings(config, prices), os.path.relpath(path)
+    else:
         settings = await trusted_settings(trusted, trusted, Diff(()), CONFIG_PATHS, may_adopt=False)
         source = "the config on its default branch"
     if args.stages:

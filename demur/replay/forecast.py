@@ -72,7 +72,7 @@ class Forecast:
 
     def _at(self, cap: Decimal) -> AtCap:
         outcomes = [trial.capped[cap] for trial in self.trials]
-        degraded, lines = sum(bool(x.rungs) for x in outcomes), sum(x.lines for x in outcomes)
+        degraded, lines = sum(x.is_degraded for x in outcomes), sum(x.lines for x in outcomes)
         return AtCap(
             cap,
             degraded,

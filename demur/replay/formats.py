@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from textwrap import fill, wrap
 from typing import Any
 
 from demur.pricing import cap_usd, usd
@@ -10,6 +11,7 @@ from demur.report.markdown import bullets
 from demur.report.terminal import listed
 from demur.report.words import counted, plain, prose
 
+WIDTH = 80
 HEADINGS = ("Cap", "Degraded", "Skipped", "Lines reviewed", "A month")
 BASIS = (
     "This prices one review of each final diff, with a typical answer from each model. Earlier "
@@ -36,7 +38,7 @@ def forecast_data(forecast: Forecast) -> dict[str, Any]:
                 "title": trial.title,
                 "expected_usd": trial.uncapped.usd,
                 "lines": trial.uncapped.lines,
-                "rungs": {f"{cap:f}": each.rungs for cap, each in sorted(trial.capped.items())},
+                "at_cap": {f"{cap:f}": each._asdict() for cap, each in trial.capped.items()},
             }
             for trial in forecast.trials
         ],
@@ -51,8 +53,8 @@ def forecast_text(forecast: Forecast) -> str:
     parts = (
         [plain(_headline(forecast)), *listed(_figures(forecast))],
         table,
-        [_recommendation(forecast)],
-        listed(_notes(forecast)),
+        wrap(_recommendation(forecast), WIDTH),
+        [fill(note, WIDTH, subsequent_indent="  ") for note in listed(_notes(forecast))],
     )
     return "\n\n".join(map("\n".join, parts)) + "\n"
 
@@ -85,7 +87,10 @@ def _figures(forecast: Forecast) -> Iterator[str]:
 
 
 def _rows(forecast: Forecast) -> Iterator[tuple[str, ...]]:
+    highest = max(forecast.recommended_usd or 0, forecast.budget.per_pr_usd or 0)
     for each in forecast.caps:
+        if each.cap_usd > highest and not each.degraded:
+            return
         yield (
             "now: " * (each.cap_usd == forecast.budget.per_pr_usd) + cap_usd(each.cap_usd),
             f"{each.degraded} ({each.degraded_share:.0%})",
@@ -111,7 +116,10 @@ def _recommendation(forecast: Forecast) -> str:
 
 def _notes(forecast: Forecast) -> Iterator[str]:
     yield BASIS
-    yield "A cap must cover each call's reservation, which is well above what the call then costs"
+    yield (
+        "Degraded: a rung of the ladder fired or a stage was dropped. A cap must cover each "
+        "call's reservation, which is well above what the call then costs"
+    )
     for reason, count in Counter(forecast.passed_over.values()).items():
         yield f"Not reviewed, so left out of the percentiles: {count:,}, as {reason}"
     for key in ("per_run_usd", "per_month_usd", "per_month_tokens"):

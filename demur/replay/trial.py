@@ -13,8 +13,13 @@ from demur.report.model import Report
 class Outcome(NamedTuple):
     usd: Decimal
     rungs: tuple[str, ...]
+    dropped: tuple[str, ...]  # stages that the cap squeezed out, which is no rung
     lines: int
     reviewed: int
+
+    @property
+    def is_degraded(self) -> bool:
+        return bool(self.rungs or self.dropped)
 
 
 class Trial(NamedTuple):
@@ -26,15 +31,16 @@ class Trial(NamedTuple):
 
 async def try_caps(number: int, assignment: Assignment, caps: Sequence[Decimal]) -> Trial:
     free = await _rehearse_under(None, assignment)
-    capped = dict.fromkeys(caps, _outcome(free))
+    uncapped = _outcome(free, free)
+    capped = dict.fromkeys(caps, uncapped)
     for cap in sorted(caps):
         if cap and cap >= free.worst_case.usd:
             break
         report = await _rehearse_under(cap, assignment)
-        capped[cap] = _outcome(report)
-        if not report.bound_by and capped[cap] == _outcome(free):
+        capped[cap] = _outcome(report, free)
+        if not report.bound_by and capped[cap] == uncapped:
             break  # it refused nothing, so no higher cap would
-    return Trial(number, assignment.title, _outcome(free), capped)
+    return Trial(number, assignment.title, uncapped, capped)
 
 
 async def _rehearse_under(cap: Decimal | None, assignment: Assignment) -> Report:
@@ -43,6 +49,9 @@ async def _rehearse_under(cap: Decimal | None, assignment: Assignment) -> Report
     return await rehearse(assignment)
 
 
-def _outcome(report: Report) -> Outcome:
+def _outcome(report: Report, free: Report) -> Outcome:
     rungs, coverage = tuple(sorted(map(str, report.digest.rungs))), report.coverage
-    return Outcome(report.spent.usd, rungs, coverage.total, coverage.reviewed)
+    dropped = {call.stage for call in free.calls} - {call.stage for call in report.calls}
+    return Outcome(
+        report.spent.usd, rungs, tuple(sorted(dropped)), coverage.total, coverage.reviewed
+    )

@@ -1,5 +1,6 @@
 """A statement as one HTML page, with no script and nothing to fetch."""
 
+from calendar import month_abbr
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from html import escape
@@ -68,9 +69,8 @@ def _chart(statement: Statement, colours: Mapping[str, str]) -> str:
             for line in (line_of(*group) for group in by_model)
         )
         figure = f"<b>{_rounded(sums[month])}</b>" if month in sums else ""
-        label = (
-            f"<span>{month[5:]}<br>{month[:4] * (month == months[0] or month[5:] == '01')}</span>"
-        )
+        year = month[:4] * (month == months[0] or month[5:] == "01")
+        label = f"<span>{month_abbr[int(month[5:])]}<br>{year}</span>"
         columns.append(f"<div>{stack}{figure}{label}</div>")
     grid = "".join(
         f'<p style="bottom:{n / steps:.2%}"><span>{cap_usd(step * n)}</span></p>'

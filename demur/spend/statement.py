@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from demur.markers import Unreadable
+from demur.passes.case import name_some
 from demur.pricing import cap_usd, usd
 from demur.report.accounting import label_of
 from demur.report.words import counted
 from demur.spend.charges import Charge, Flag
 
 NOT_ITEMISED = "(not itemised)"
-NAMED_IN_A_CAVEAT = 3
 EXPLANATIONS: dict[Flag, str] = {
     "unsettled": "{runs} never settled (killed, or still going): {usd} held counts in full",
     "not itemised": "{runs} known only from a review's total, so by no model or lens: {usd}",
@@ -114,9 +114,9 @@ class Statement:
                     runs=counted(line.runs, "run"),
                     calls=counted(line.calls, "call"),
                     usd=usd(line.usd),
-                    models=_some(list(grouped(flagged, model_of))),
+                    models=name_some(list(grouped(flagged, model_of))),
                 )
-                yield Caveat(flag, f"{text} ({_some(where)})", line.usd, where)
+                yield Caveat(flag, f"{text} ({name_some(where)})", line.usd, where)
         yield from self._marker_caveats()
 
     def baselines(self) -> Iterator[str]:
@@ -134,12 +134,14 @@ class Statement:
             ([x for x in self.damaged if x not in hiding], "other records make up for"),
         ):
             if where := tuple(marker.where for marker in markers):
-                text = f"{counted(len(where), 'damaged marker')}, which {effect} ({_some(where)})"
+                text = (
+                    f"{counted(len(where), 'damaged marker')}, which {effect} ({name_some(where)})"
+                )
                 yield Caveat("damaged", text, where=where)
         if self.strangers:
             text = (
                 f"{counted(sum(self.strangers.values()), 'marker')} by "
-                f"{_some(list(self.strangers))} counted for nothing. If demur runs under that "
+                f"{name_some(list(self.strangers))} counted for nothing. If demur runs under that "
                 "name, give it with --author"
             )
             yield Caveat("other author", text)
@@ -150,8 +152,3 @@ class Statement:
 
     def _lines(self, key: Callable[[Charge], str]) -> list[Line]:
         return [line_of(name, group) for name, group in grouped(self.charges, key).items()]
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - NAMED_IN_A_CAVEAT
-    return ", ".join(names[:NAMED_IN_A_CAVEAT]) + f" and {rest:,} more" * (rest > 0)

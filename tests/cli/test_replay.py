@@ -28,22 +28,33 @@ def replay(world, last, *args, **options):
 
 def test_each_cap_gives_what_a_single_estimate_under_it_gives(world):
     pulls = [merged(world, f"part{size}", size) for size in (2, 40, 400)]
-    data = replay(world, "3", "--caps", "0", "0.12", "1")
+    data = replay(world, "3", "--caps", "0", "0.12", "0.25", "1")
     by_number = {each["number"]: each for each in data["pull_requests"]}
     for row in data["caps"]:
         world.configure(budget={"per_pr_usd": row["cap_usd"]})
         singles = [estimate(world, "--pr", x.url, "--format", "json").json for x in pulls]
-        rungs = [by_number[pull.number]["rungs"][row["cap_usd"]] for pull in pulls]
+        rungs = [by_number[pull.number]["at_cap"][row["cap_usd"]]["rungs"] for pull in pulls]
         assert rungs == [single["rungs"] for single in singles]
-        assert row["degraded"] == sum(map(bool, rungs))
+        stages = [{call["stage"] for call in single["calls"]} for single in singles]
+        whole = [not x and len(ran) == 3 for x, ran in zip(rungs, stages, strict=True)]
+        assert row["degraded"] == whole.count(False)
         assert Decimal(row["month_usd"]) == round(
             sum(Decimal(x["expected_usd"]) for x in singles), 6
         )
     costs = sorted(Decimal(single["expected_usd"]) for single in singles)
     assert [Decimal(data[key]) for key in ("median_usd", "p90_usd")] == costs[1:]
     degraded = {Decimal(row["cap_usd"]): row["degraded"] for row in data["caps"]}
-    assert degraded[0] == 3 > degraded[Decimal("0.12")] > 0 == degraded[1]
+    assert (degraded[0], degraded[1]) == (3, 0)
     assert data["recommended_cap_usd"] == "2"
+
+
+def test_a_cap_that_only_squeezes_out_triage_counts_as_degrading(world):
+    world.configure(triage=False)
+    merged(world, "cart")
+    data = replay(world, "1", "--caps", "0.25")
+    outcome = data["pull_requests"][0]["at_cap"]["0.25"]
+    assert (outcome["rungs"], outcome["dropped"]) == ([], ["triage"])
+    assert data["caps"][0]["degraded"] == 1
 
 
 def test_it_calls_no_model_and_writes_nothing(world):

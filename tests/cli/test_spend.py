@@ -221,7 +221,7 @@ def test_the_chart_keeps_empty_months_and_draws_to_scale(world):
     store(world, "a", record(1, call("2026-11-10T00:00:00Z", "3")))
     store(world, "a", record(2, call("2027-01-10T00:00:00Z", "1.5")))
     page = world.cli("spend", "--format", "html").out
-    assert re.findall(r"<span>(\d\d)<br>", page) == ["11", "12", "01"]
+    assert re.findall(r"<span>(\w+)<br>", page) == ["Nov", "Dec", "Jan"]
     assert re.findall(r'height:([\d.]+)%" title', page) == ["75.00", "37.50"]
 
 
