@@ -89,11 +89,12 @@ class Gate:
                 "spend is unknown. Restore it from its edit history or upgrade demur; or, to go "
                 "on without the spend it held, remove its first line"
             )
+        if self._hold.month_has_ended:
+            return "the month ended during this run; the next run goes on under the new month's cap"
         return self._stop or self._denied.get((model.provider, model.name), "")
 
     def blame_caps(self, wanted: Amount) -> None:
-        needed = self._committed + wanted
-        self.bound_by.update(cap.key for cap in self._hold.caps() if not needed.fits(cap.room()))
+        self.bound_by |= self._hold.caps_short_of(self._committed + wanted)
 
     async def reserve(self, request: Request, ahead: Amount) -> bool:
         """Reserve the worst case. A raised hold also covers `ahead`, the calls about to start."""

@@ -18,7 +18,8 @@ from demur.ledger import Ledger
 from demur.records import Entry, Memory, Record, month_of
 
 CONFLICT_PAUSES = (1, 2, 4)
-LAG_PAUSES = (0, 1, 2)
+LAG_PAUSES = (0, 1, 2, 4, 8)
+DOUBT_PAUSES = (0, 1, 2)  # for a write that may never have happened
 WRITE_ATTEMPTS = 3
 
 
@@ -38,6 +39,7 @@ class Hold:
         self._store, self._budget, self._journal = store, budget, journal
         self._revision = 0
         self._room = NOTHING
+        self._opening_caps: list[Cap] | None = None
         self._settled = False
 
     @property
@@ -45,15 +47,29 @@ class Hold:
         """Whether the run held money, or has something to say in its own comment."""
         return self.written or self._journal.must_record
 
+    @property
+    def month_has_ended(self) -> bool:
+        """A hold counts in the month in which its run started, so it covers no call in the next."""
+        journal = self._journal
+        return is_monthly(self._budget) and month_of(journal.clock()) > month_of(journal.started)
+
     async def refresh(self, after_write: bool = False) -> None:
         month = month_of(self._journal.started) if is_monthly(self._budget) else None
         self.ledger = await self._store.read(month, after_write)
         self.ledger.remember(Memory(settings=self._journal.settings))
-        self._room = room_under(caps := self.caps())
+        caps = self.caps()
+        if self._opening_caps is None:
+            self._opening_caps = caps
+        # What other runs free later is not taken up: this run has by then announced its most.
+        self._room = room_under([*self._opening_caps, *caps])
         self.is_closed = any(not cap.limit for cap in caps)
 
     def caps(self) -> list[Cap]:
         return caps_in_force(self._budget, self.ledger, lambda run, _: run != self._journal.id)
+
+    def caps_short_of(self, needed: Amount) -> set[str]:
+        caps = [*(self._opening_caps or ()), *self.caps()]
+        return {cap.key for cap in caps if not needed.fits(cap.room())}
 
     def allowance(self) -> Amount:
         """The most that this run may spend in all, as far as it knows."""
@@ -87,7 +103,8 @@ class Hold:
             try:
                 await self._store.write(record, self._journal.headline)
             except UnknownOutcome:
-                await self.refresh()
+                with suppress(HostError):
+                    await self.refresh()
                 if not self._shows(self.ledger.entries):
                     continue
             self._settled = True
@@ -108,9 +125,12 @@ class Hold:
         self.granted = self.granted.at_most(held)
         for _ in range(WRITE_ATTEMPTS):
             self.written = True
-            with suppress(UnknownOutcome):
+            pauses: tuple[int, ...] = LAG_PAUSES
+            try:
                 await self._store.write(self._record(held), self._journal.headline)
-            for pause in LAG_PAUSES:
+            except UnknownOutcome:
+                pauses = DOUBT_PAUSES
+            for pause in pauses:
                 await anyio.sleep(pause)
                 await self.refresh(after_write=True)
                 if self._listing_is_current():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 
 from demur.markers import Marker, Unreadable
 from demur.records import Digest, Entry, Finding, Memory, Month, Record, Setting, month_of
@@ -22,6 +22,7 @@ class Ledger:
     announced: set[str] = field(default_factory=set)
     latest: Digest | None = None
     month: Month | None = None
+    wants_checkpoint: bool = False  # the month took many requests to read, and would again
     unreadable: list[Unreadable] = field(default_factory=list)
 
     def fold(self, markers: Iterable[Marker]) -> "Ledger":
@@ -68,13 +69,22 @@ def keep_latest(entries: dict[str, Entry], newer: Mapping[str, Entry]) -> None:
             entries[run] = entry
 
 
-def add_to_month(month: Month, records: Iterable[Record]) -> Month:
+def add_to_month(
+    month: Month, records: Iterable[Record], copies: Iterable[Mapping[str, Entry]] = ()
+) -> Month:
+    """`copies` stand in for holds that were deleted or damaged, and may be out of date."""
     entries = dict(month.entries)
+
+    def add(run: str, entry: Entry, may_be_closed: bool) -> None:
+        started = datetime.fromtimestamp(entry.started, UTC)
+        if run in entries or (not may_be_closed and month_of(started) == month.name):
+            keep_latest(entries, {run: entry})
+
     for record in records:
-        entry = record.entry
-        already_closed = record.id not in entries and _ended_before(entry, month.horizon)
-        if month_of(record.started) == month.name and not already_closed:
-            keep_latest(entries, {record.id: entry})
+        add(record.id, entry := record.entry, _ended_before(entry, month.horizon))
+    for copy in copies:
+        for run, entry in copy.items():
+            add(run, entry, (entry.ended or entry.started) < month.horizon)
     return month.model_copy(update={"entries": entries})
 
 

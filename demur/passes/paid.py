@@ -15,6 +15,7 @@ NO_MODEL = (
     "only the free stage ran, as no model is configured: run `demur init`, or add `[models.deep]` "
     "with its provider, name, input_price and output_price to demur.toml"
 )
+CHECKPOINT = "demur spent nothing here. This comment carries the month's total on to later runs."
 
 
 async def run_paid_passes(case: Case) -> Amount:
@@ -60,6 +61,8 @@ class _Passes:
         calls_left = self._verify_calls - await verifier.verify(self._verify_calls)
         await dives.use_what_is_left()
         await verifier.verify(calls_left)
+        if case.hold.ledger.wants_checkpoint and not case.hold.is_owed_a_record:
+            case.journal.must_record, case.journal.headline = True, CHECKPOINT
         return worst
 
     def _worst_case(self) -> Amount:

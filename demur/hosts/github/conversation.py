@@ -35,6 +35,7 @@ class Listing(NamedTuple):
     comments: list[Post]
     reviews: list[Post]
     threads: list[Thread]
+    pages: int = 1
 
 
 class RepositoryComments:
@@ -84,7 +85,9 @@ class Conversation(RepositoryComments):
         """Paged by cursor, all `connections` in the same requests."""
         nodes: dict[str, list[Json]] = {name: [] for name in _NODES}
         cursors: dict[str, str | None] = dict.fromkeys(connections)
+        requests = 0
         while cursors:
+            requests += 1
             fields = " ".join(
                 f"{name}(first: {PAGE_SIZE}, after: ${name}) "
                 f"{{ nodes {{ {_NODES[name]} }} pageInfo {{ hasNextPage endCursor }} }}"
@@ -118,6 +121,7 @@ class Conversation(RepositoryComments):
                 for first in x["comments"]["nodes"]
                 if first["viewerDidAuthor"]
             ],
+            requests,
         )
 
     async def comment(self, body: str) -> Post:

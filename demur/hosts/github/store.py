@@ -27,11 +27,12 @@ class CommentStore:
         self._last: Record | None = None  # the latest write that was tried
         self._hold: Post | None = None  # the comment that is safe to edit
         self._has_held = False
+        self._checkpoint_is_far = False
 
     async def read(self, month: str | None, after_write: bool) -> Ledger:
         if after_write:
             # In this order, a hold deleted once a review recorded it is seen in one or the other.
-            holds = await self._conversation.listing("comments")
+            holds = await self._holds()
             reviews = (await self._conversation.listing("reviews")).reviews
             self.listing = holds._replace(reviews=reviews, threads=self.listing.threads)
         elif self._stale:
@@ -64,6 +65,13 @@ class CommentStore:
     def marker_of(self, post: Post) -> Marker | None:
         return self._decode(post.body, post.url)
 
+    async def _holds(self) -> Listing:
+        holds = await self._conversation.listing("comments")
+        if holds.pages > 1 and any(map(self._is_last_write, holds.comments)):
+            # The pages before the one that shows this write may be from before it.
+            return await self._conversation.listing("comments")
+        return holds
+
     async def _minimise(self, settled: Post, run: str) -> None:
         own = (x for x in self.listing.comments if getattr(self.marker_of(x), "id", "") == run)
         with suppress(HostError):
@@ -85,10 +93,16 @@ class CommentStore:
         now = self._clock()
         month = self._month or await self._latest_checkpoint(name)
         seen = self._markers([post async for post in self._conversation.since(month.horizon)])
-        ledger.month = add_to_month(month, (x for x in seen if isinstance(x, Record)))
+        records = [marker for marker in seen if isinstance(marker, Record)]
+        # Only the month's own listing may vouch for this run's write.
+        own = self._last and self._last.id
+        here = {run: entry for run, entry in ledger.entries.items() if run != own}
+        copies = [here, *(record.month.entries for record in records if record.month)]
+        ledger.month = add_to_month(month, records, copies)
         ledger.fold(marker for marker in seen if isinstance(marker, Unreadable))
         if not ledger.unaccounted():
             ledger.month = self._month = checkpoint(ledger.month, now)
+            ledger.wants_checkpoint = self._checkpoint_is_far
 
     async def _latest_checkpoint(self, name: str) -> Month:
         start = int(datetime.strptime(name, "%Y-%m").replace(tzinfo=UTC).timestamp())
@@ -99,6 +113,7 @@ class CommentStore:
                 return max(months, key=lambda month: month.horizon)
             if not more:
                 break
+            self._checkpoint_is_far = True
         return Month(name=name, horizon=start - HORIZON_SECONDS)
 
 
