@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from demur.cli.prices import DEFAULT_BOOK, _read_listing
+from demur.cli.prices import DEFAULT_BOOK, read_listing
 from demur.cli.questions import MODEL_QUESTIONS, QUESTIONS, Interview
 from demur.cli.settings import read_config, repository_root
 from demur.config import Config
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     files: dict[str, bytes] = {}
     kept = [path.relative_to(root).as_posix()] if path else []
     if path is None:
-        listing = None if args.price_list is None else _read_listing(args.price_list)
+        listing = None if args.price_list is None else read_listing(args.price_list)
         now = utc_now().replace(microsecond=0)
         config, files = draft_config(interview.wishes(), listing, DEFAULT_BOOK, now)
     workflows = {step.file for step in find_workflows(root).steps}

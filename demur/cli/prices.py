@@ -88,7 +88,7 @@ def _import(args: argparse.Namespace, now: datetime) -> int:
         raise BadConfig("there is no demur.toml to import prices for: run demur init")
     path = find_book(config_path, config.price_book or DEFAULT_BOOK)
     book = BookEditor(read_file(path) if path.exists() else NEW_BOOK, str(path))
-    listing = _read_listing(args.source)
+    listing = read_listing(args.source)
     outcomes = import_prices(
         config, book, listing, also=args.model, start=args.valid_from or now, now=now
     )
@@ -108,7 +108,7 @@ def _check(args: argparse.Namespace, now: datetime) -> int:
     config, prices, _ = read_settings(args.config)
     if not config.models.configured():
         raise BadConfig("the config has no model whose price could be checked: run demur init")
-    outcomes = check_prices(config, prices, _read_listing(args.source), now)
+    outcomes = check_prices(config, prices, read_listing(args.source), now)
     _show_outcomes(args, outcomes, [])
     statuses = {outcome.status for outcome in outcomes}
     return int("same" not in statuses or not statuses.isdisjoint({"differs", "unpriced"}))
@@ -121,7 +121,7 @@ def _instant(text: str) -> datetime:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
-def _read_listing(source: str) -> Listing:
+def read_listing(source: str) -> Listing:
     if source.lower().startswith(("http://", "https://")):
         return Listing(_download(source), "the downloaded list")
     return Listing(read_file(Path(source), LARGEST_LIST), source)

@@ -3,13 +3,13 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 from typing import get_args
 
-from demur.budget import Watcher
 from demur.cli.inputs import add_input_arguments, read_input
+from demur.cli.progress import progress
 from demur.config import Stage
 from demur.errors import DemurError
 from demur.hosts.process import run_until_signalled
@@ -22,7 +22,7 @@ from demur.report.data import review_data, sarif_data, to_json
 from demur.report.markdown import review_body
 from demur.report.model import Report
 from demur.report.terminal import review_text
-from demur.report.words import counted, plain
+from demur.report.words import counted
 from demur.run import review
 
 FORMATS: dict[str, Callable[[Report], str]] = {
@@ -67,18 +67,10 @@ async def _review(args: argparse.Namespace) -> Report:
                 f"the model passes would cost about {usd(plan.spent.usd)} in "
                 f"{counted(len(plan.calls), 'call')}, and at most {usd(plan.worst_case.usd)}"
             )
-    with _progress() as watch:
+    with progress("reading the change") as show:
+
+        def watch(purpose: str, spent: Decimal) -> None:
+            show(f"{usd(spent)} spent · {purpose}")
+
         async with open_provider(config, assignment.prices, os.environ) as provider:
             return await review(assignment, host, provider, Journal(), watch)
-
-
-@contextmanager
-def _progress() -> Iterator[Watcher]:
-    if not sys.stderr.isatty():
-        yield lambda *_: None
-        return
-    from rich.console import Console  # slow to import, and of no use in a pipe
-    from rich.text import Text
-
-    with Console(stderr=True).status("reading the change") as status:
-        yield lambda purpose, spent: status.update(Text(f"{usd(spent)} spent · {plain(purpose)}"))

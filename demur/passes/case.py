@@ -18,7 +18,7 @@ from demur.journal import Journal
 from demur.passes import prompts
 from demur.passes.answers import Answer, AnswerT, read_answer, schema_of
 from demur.passes.locate import Locator
-from demur.readings import Readings
+from demur.passes.readings import Readings
 from demur.schedule import Pass, Scheduler
 
 MAX_DESCRIPTION_BYTES = 2000

@@ -4,7 +4,7 @@ from collections import Counter
 
 from demur.changes.model import Omission
 from demur.passes.case import Case, name_some
-from demur.readings import DOWNGRADED
+from demur.passes.readings import DOWNGRADED
 from demur.records import Note
 from demur.report.model import Coverage
 from demur.report.words import counted

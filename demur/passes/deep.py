@@ -14,7 +14,7 @@ from demur.passes.answers import DiveAnswer
 from demur.passes.case import Case, Query, name_files
 from demur.passes.claims import to_finding
 from demur.passes.plan import Cluster, Owed, Plan
-from demur.readings import DOWNGRADED
+from demur.passes.readings import DOWNGRADED
 
 STAGE = "deep dive"
 

@@ -12,7 +12,7 @@ from demur.context.surroundings import gather
 from demur.passes import prompts
 from demur.passes.answers import DiveAnswer
 from demur.passes.case import Case, clip, mask_fields, name_files, prompt_for, size_of
-from demur.readings import DOWNGRADED
+from demur.passes.readings import DOWNGRADED
 
 MAX_INSTRUCTION_BYTES = 6000
 MAX_KNOWN_BYTES = 2500

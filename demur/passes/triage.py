@@ -10,7 +10,7 @@ from demur.passes import prompts
 from demur.passes.answers import TriageAnswer
 from demur.passes.case import Case, Query, clip, mask_fields, prompt_for, size_of
 from demur.passes.plan import Plan
-from demur.readings import ASKED_FOR
+from demur.passes.readings import ASKED_FOR
 from demur.schedule import Pass
 
 EXCERPT_BYTES = 4000
@@ -52,7 +52,11 @@ def triage_query(case: Case, plan: Plan, model: Model) -> Query[TriageAnswer] | 
 async def triage(case: Case, query: Pass, dives: Sequence[Pass], keep: Amount) -> None:
     """Triage gets only money that the first deep dive, in full, does not need."""
     keep += dives[0].request.worst
-    if not case.gate.refusal(dives[0].request.model) and case.scheduler.all_fit([query], keep):
+    if case.gate.refusal(dives[0].request.model):
+        return
+    if case.scheduler.all_fit([query], keep):
         await case.scheduler.run([query], keep, then=dives)
+    elif dives[0].degrade(case.gate.left()):
+        case.journal.note("triage was left out to save money, so static risk chose the lenses")
     if query.problem:
         case.journal.note(f"triage failed, so static risk chose the lenses: {query.problem}")
