@@ -69,7 +69,7 @@ class Hold:
 
     def caps_short_of(self, needed: Amount) -> set[str]:
         caps = [*(self._opening_caps or ()), *self.caps()]
-        return {cap.key for cap in caps if not needed.fits(cap.room())}
+        return {cap.key for cap in caps if not (cap.limit and needed.fits(cap.room()))}
 
     def allowance(self) -> Amount:
         """The most that this run may spend in all, as far as it knows."""

@@ -1,0 +1,246 @@
+"""Each rule that the guarantee rests on, and a patch that takes it out of the product."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import timedelta
+from typing import NamedTuple
+from unittest.mock import patch
+
+from demur import budget, ledger, run
+from demur.amount import NOTHING
+from demur.budget import Gate
+from demur.errors import UnknownOutcome
+from demur.holds import Hold
+from demur.hosts.github import store as github_store
+from demur.hosts.github.store import CommentStore
+from demur.ledger import Ledger
+from demur.passes.case import Query
+from demur.passes.deep import Dives
+from demur.records import Record
+from tests.simulation.github import DEMUR, GitHub
+from tests.simulation.invariants import simulate
+from tests.simulation.scenario import draw
+from tests.simulation.world import Process
+
+MOST_SEEDS = 20_000
+
+
+class Rule(NamedTuple):
+    removed: Callable[[], AbstractContextManager]
+    breaks: str  # the invariant
+    troubles: frozenset[str]  # under which it shows soonest
+
+
+RULES: dict[str, Rule] = {}
+
+
+def first_failure_without(name, start=0):
+    """The first schedule that breaks the rule's invariant once the rule is gone."""
+    rule = RULES[name]
+    with rule.removed():
+        for seed in range(start, start + MOST_SEEDS):
+            scenario = draw(seed, rule.troubles)
+            if rule.breaks in simulate(scenario).violations:
+                return scenario
+    return None
+
+
+def _rule(name, breaks, troubles, owner, attribute):
+    """The function below stands in for `owner.attribute`, which it is given as `real`."""
+
+    def register(stand_in):
+        def removed():
+            real = getattr(owner, attribute)
+            return patch.object(owner, attribute, lambda *a, **k: stand_in(real, *a, **k))
+
+        RULES[name] = Rule(removed, breaks, frozenset([*troubles.split(", "), "full answers"]))
+
+    return register
+
+
+@_rule("spend is written before it happens", "over the cap", "kill", Hold, "raise_to")
+async def _(real, hold, wanted, needed, committed):
+    hold.written, hold.granted = True, wanted
+    return True
+
+
+@_rule("a hold is raised before it is passed", "under-recorded", "kill", Hold, "raise_to")
+async def _(real, hold, *amounts):
+    if raised := await real(hold, *amounts):
+        hold.granted = hold.allowance()
+    return raised
+
+
+@_rule("each process draws its own id", "over the cap", "overlap", Process, "draw_id")
+def _(real, process):
+    return process.job.run_id
+
+
+@_rule(
+    "an edit of unknown outcome retires its comment",
+    "under-recorded",
+    "late writes, dense text",
+    CommentStore,
+    "write",
+)
+async def _(real, store, *arguments):
+    comment = store._hold
+    try:
+        await real(store, *arguments)
+    except UnknownOutcome:
+        store._hold = comment
+        raise
+
+
+@_rule("a hold is read back", "over the cap", "race", Hold, "_write_and_read_back")
+async def _(real, hold, held):
+    hold.written = True
+    await hold._store.write(hold._record(held), "")
+
+
+@_rule("the listing shows the write", "over the cap", "race, lag", Hold, "_listing_is_current")
+def _(real, hold):
+    return True
+
+
+@_rule(
+    "holds are paged by cursor", "over the cap", "race, stalls, paging, dense text", GitHub, "page"
+)
+def _(real, github, shown, offset, size):
+    end = offset + size
+    return shown[offset:end], str(end) if len(shown) > end else None
+
+
+@_rule(
+    "a paged listing is read again",
+    "over the cap",
+    "overlap, paging, lag, dense text",
+    CommentStore,
+    "_holds",
+)
+async def _(real, store):
+    return await store._conversation.listing("comments")
+
+
+@_rule(
+    "holds are listed before reviews",
+    "over the cap",
+    "race, stalls, deletion, dense text",
+    CommentStore,
+    "read",
+)
+async def _(real, store, month, after_write):
+    if not after_write:
+        return await real(store, month, after_write)
+    reviews = await store._conversation.listing("reviews")
+    holds = await store._holds()
+    store.listing, store._stale = holds._replace(reviews=reviews.reviews), False
+    return await real(store, month, after_write=False)
+
+
+@_rule("the oldest hold stays", "all backed off", "race, lockstep", Hold, "_has_right_of_way")
+def _(real, hold, needed):
+    return False
+
+
+@_rule("younger holds give way", "all backed off", "race, lockstep", Hold, "_has_right_of_way")
+def _(real, hold, needed):
+    return True
+
+
+@_rule("a signalled run settles", "not settled", "signal", run.anyio, "move_on_after")
+def _(real, seconds, shield):
+    return real(seconds)
+
+
+@_rule("an unsettled hold counts in full", "over the cap", "kill", CommentStore, "marker_of")
+def _(real, store, post):
+    marker = real(store, post)
+    return marker.model_copy(update={"held": NOTHING}) if isinstance(marker, Record) else marker
+
+
+@_rule("a review folds the records seen", "over the cap", "deletion", Ledger, "fold")
+def _(real, book, markers):
+    return real(book, (each for each in markers if isinstance(each, Record)))
+
+
+@_rule(
+    "the highest revision counts",
+    "not settled",
+    "overlap",
+    ledger,
+    "keep_latest",
+)
+def _(real, entries, newer):
+    entries.update(newer)
+
+
+@_rule("only demur's markers count", "over the cap", "forgery", GitHub, "shown_author")
+def _(real, github, post):
+    return DEMUR
+
+
+@_rule("a damaged marker stops calls", "over the cap", "damage, kill", Ledger, "unaccounted")
+def _(real, book):
+    return []
+
+
+@_rule(
+    "the month's listing shows the write",
+    "over the cap",
+    "month, race, lag, dense text",
+    Hold,
+    "_listing_is_current",
+)
+def _(real, hold):
+    return hold._shows(hold.ledger.entries)
+
+
+@_rule(
+    "a checkpoint stays an hour behind",
+    "under-recorded",
+    "month, overlap, lag",
+    github_store,
+    "checkpoint",
+)
+def _(real, month, read_at):
+    return real(month, read_at + timedelta(seconds=ledger.HORIZON_SECONDS))
+
+
+@_rule("calls stop when the month ends", "under-recorded", "month, midnight", Gate, "refusal")
+def _(real, gate, model):
+    return "" if gate._hold.month_has_ended else real(gate, model)
+
+
+@_rule(
+    "a run keeps to the most it announced",
+    "over the worst case",
+    "overlap, stalls",
+    Hold,
+    "refresh",
+)
+async def _(real, hold, after_write=False):
+    hold._opening_caps = None
+    await real(hold, after_write)
+
+
+@_rule("input is bounded by bytes", "over the cap", "dense text", budget, "input_bound")
+def _(real, prompt):
+    return 2048 + len(prompt.system + prompt.context + prompt.task) // 4
+
+
+@_rule("an unknown bill keeps its reservation", "over the cap", "provider errors", Gate, "_settle")
+def _(real, gate, request, reply):
+    real(gate, request if reply.usage else replace(request, worst=NOTHING), reply)
+    gate._committed -= NOTHING if reply.usage else request.worst
+
+
+@_rule("a bad answer is no review", "false success", "provider errors", Query, "accept")
+def _(real, query, request, text):
+    real(query, request, text if text.startswith("{") else '{"findings": []}')
+
+
+@_rule("what was set aside is spent", "money left idle", "dense text", Dives, "use_what_is_left")
+async def _(real, dives):
+    dives._explain_the_rest()

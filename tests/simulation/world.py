@@ -1,0 +1,149 @@
+"""One schedule: processes that run the real review against one GitHub and one provider."""
+
+import asyncio
+import random
+from collections import Counter
+from datetime import UTC, datetime
+
+import anyio
+from anyio.lowlevel import checkpoint_if_cancelled
+
+from demur import run
+from demur.amount import total
+from demur.assignment import Assignment
+from demur.errors import HostError
+from demur.hosts.github.conversation import Conversation
+from demur.hosts.github.host import GitHubHost
+from demur.journal import Journal
+from demur.ledger import Ledger
+from tests.simulation.github import DEMUR, Client, GitHub
+from tests.simulation.people import People
+from tests.simulation.provider import Provider
+from tests.simulation.scenario import Job, change_of
+
+SECONDS_FROM_SIGNAL_TO_KILL = 7
+
+
+class World:
+    def __init__(self, scenario):
+        self.scenario, self.troubles = scenario, scenario.troubles
+        self.rng = rng = random.Random(f"world {scenario.seed}")
+        self.time = asyncio.get_running_loop().time
+        self.seen = Counter()
+        self.bill = []
+        self.shortfalls = []
+        self.lag = rng.choice((0.5, 2, 2, 8)) if "lag" in self.troubles else 0
+        self.page_size = rng.choice((1, 2, 3)) if "paging" in self.troubles else 100
+        self.github = GitHub(self)
+        self.people = People(self)
+        self.processes = [Process(self, job) for job in scenario.jobs]
+
+    async def play(self):
+        await asyncio.gather(*(process.run() for process in self.processes))
+        await asyncio.sleep(6000 if self.github.in_flight else 60)
+        self.people.act()
+        self.troubles, self.lag, self.page_size = frozenset(), 0, 100
+
+    def audit(self, pull):
+        """What would be on record if every process died at this instant."""
+        billed = total(charge.amount for charge in self.bill if charge.process.job.pull == pull)
+        ledger = Ledger().fold(self.github.markers(pull))
+        recorded = total(entry.amount for entry in ledger.entries.values())
+        if not (billed.fits(recorded) or ledger.unaccounted()):
+            self.shortfalls.append(f"#{pull} at {self.time():.1f} s: {recorded} for {billed}")
+
+    def host(self, pull):
+        """For a fresh look at the ledger, once all is over."""
+        return Process(self, Job(0, pull, 1, "")).host()
+
+    def latency(self):
+        if self.strikes("stalls", 0.2, "requests that stalled"):
+            return 12 * self.rng.random()
+        return self.usual_latency()
+
+    def usual_latency(self):
+        return 0.2 if "lockstep" in self.troubles else 0.02 + 0.6 * self.rng.random() ** 2
+
+    def strikes(self, trouble, chance, *kinds):
+        if trouble not in self.troubles or self.rng.random() >= chance:
+            return ""
+        self.seen[kind := self.rng.choice(kinds)] += 1
+        return kind
+
+    def is_quiet(self):
+        """No run is under way with a view of GitHub that is older than its latest change."""
+        seen_by_all = self.github.last_change + self.lag
+        behind = any(each.is_alive and each.job.at < seen_by_all for each in self.processes)
+        return not (behind or self.github.in_flight) and self.time() > seen_by_all
+
+
+class Process:
+    def __init__(self, world, job):
+        self.world, self.job = world, job
+        self.id = self.draw_id()
+        self.is_alive = False
+        self.ended_by = ""
+        self.report = self.journal = None
+        self.steps = self.dives = 0
+        self.answered = set()  # (line, lens, model)
+        scenario = world.scenario
+        self.diff, self.change = change_of(scenario.text, job.pull, job.files, scenario.planted)
+
+    def draw_id(self):
+        return f"{self.world.rng.getrandbits(64):016x}"
+
+    def clock(self):
+        moment = self.world.scenario.start + self.world.time() + self.job.skew
+        return datetime.fromtimestamp(moment, UTC)
+
+    def host(self):
+        self.is_alive = True
+        return GitHubHost(Conversation(Client(self), DEMUR, self.job.pull), self.clock, "head")
+
+    async def run(self):
+        await asyncio.sleep(self.job.at)
+        world, scenario = self.world, self.world.scenario
+        world.seen["runs that overlapped"] += any(each.is_alive for each in world.processes)
+        assignment = Assignment(scenario.config, scenario.prices, self.diff)
+        assignment.change = self.change
+        self.journal = Journal(self.clock, self.id)
+        with anyio.CancelScope() as self._scope:
+            try:
+                self.report = await run.review(
+                    assignment, self.host(), Provider(self), self.journal, lambda *_: None
+                )
+            except HostError:
+                world.seen["runs that failed on GitHub"] += 1
+        self.is_alive = False
+        world.seen["runs that crossed midnight"] += self.clock().month > self.journal.started.month
+        self.answered_by_its_end = set().union(
+            *(each.answered for each in world.processes if each.job.pull == self.job.pull)
+        )
+
+    async def round_trip(self, send):
+        """`send` starts a request and says how long it takes. A dead process does neither."""
+        await checkpoint_if_cancelled()
+        await self._stop_if_dead()
+        seconds = send()
+        self._step()
+        await asyncio.sleep(seconds)
+        self._step()
+        await self._stop_if_dead()
+
+    async def _stop_if_dead(self):
+        if not self.is_alive:
+            await anyio.sleep_forever()
+
+    def _step(self):
+        self.steps += 1
+        if self.job.ending and self.steps == self.job.step:
+            self.ended_by = self.job.ending
+            self.world.seen[f"{self.ended_by}s"] += 1
+            self._scope.cancel()
+            if self.ended_by == "kill":
+                self._die()
+            else:
+                asyncio.get_running_loop().call_later(SECONDS_FROM_SIGNAL_TO_KILL, self._die)
+
+    def _die(self):
+        self.is_alive = False
