@@ -181,6 +181,13 @@ def main() -> int:
         for name, tools in saved["inputs"].items()
     }
     changes, failed = chosen_changes(args), False
+    estimates: list[dict[str, Any]] = []
+
+    def save() -> None:
+        if args.save:
+            results = {"inputs": inputs, "installed": sizes, "estimates": estimates}
+            args.save.write_text(json.dumps(results, indent=1) + "\n")
+
     for name, change in changes.items():
         for tool in args.tools:
             if tool == "pr-agent-i" and len(change.pushes) == 1:
@@ -192,10 +199,10 @@ def main() -> int:
             except ToolFailed as error:
                 failed = True
                 machine.progress(f"{name}: {tool} FAILED: {error}")
-    estimates = [accuracy(args, case) for case in read_cases(args.cases)] if args.cases else []
-    if args.save:
-        results = {"inputs": inputs, "installed": sizes, "estimates": estimates}
-        args.save.write_text(json.dumps(results, indent=1) + "\n")
+            save()
+    for case in read_cases(args.cases) if args.cases else ():
+        estimates.append(accuracy(args, case))
+        save()
     targets.report([inputs[name] for name in changes if inputs.get(name)], sizes, estimates)
     return failed
 

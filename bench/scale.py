@@ -26,7 +26,7 @@ from tests.support import reviewer
 from tests.support.repo import Repo
 from tests.support.world import module
 
-DOORS = {"action": "demur", "review": "demur-cli"}
+DOORS = {"action": "demur", "review": "demur-cli", "estimate": "demur-cli"}
 UNBOUND = "[budget]\nper_pr_usd = 1000\n[limits]\ndeep_calls = 500\n"
 GROWTH = 10
 LINES_PER_FUNCTION = 5
@@ -95,8 +95,8 @@ def pushes(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
         for n in range(args.pushes)
     ]
     change, tenth = build(folder, commits), max(args.pushes // GROWTH, 1)
-    for door, tool in DOORS.items():
-        with open_session(args, tool, change, UNBOUND) as session:
+    for door in (door for door in args.through if door != "estimate"):
+        with open_session(args, DOORS[door], change, UNBOUND) as session:
             runs = [session.review()]
             yield row(session, "push 1", door, runs[0])
             for count in range(2, args.pushes + 1):
@@ -110,10 +110,10 @@ def pushes(args: argparse.Namespace, folder: Path) -> Iterator[Row]:
 def tenfold(
     args: argparse.Namespace, changes: dict[str, Change], config: str = ""
 ) -> Iterator[Row]:
-    for door, tool in (DOORS | {"estimate": "demur-cli"}).items():
+    for door in args.through:
         smaller = None
         for case, change in changes.items():
-            with open_session(args, tool, change, config) as session:
+            with open_session(args, DOORS[door], change, config) as session:
                 run = session.cli("estimate") if door == "estimate" else session.review()
                 yield row(session, case + ", unbound" * bool(config), door, run, smaller)
                 if config and smaller and door != "estimate":
@@ -147,6 +147,7 @@ def main() -> None:
     cases = {"pushes": pushes, "files": files, "lines": lines}
     parser = machine.parser_for(__doc__)
     parser.add_argument("--cases", nargs="+", choices=cases, default=list(cases))
+    parser.add_argument("--through", nargs="+", choices=DOORS, default=list(DOORS))
     for name, size in (("pushes", 200), ("files", 3000), ("lines", 20_000)):
         parser.add_argument(f"--{name}", type=int, default=size, help=f"(default: {size})")
     args = parser.parse_args()
