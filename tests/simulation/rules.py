@@ -115,7 +115,7 @@ def _(real, github, shown, offset, size):
 @_rule(
     "a paged listing is read again",
     "over the cap",
-    "overlap, paging, lag, dense text",
+    "race, lockstep, paging, lag",
     CommentStore,
     "_holds",
 )

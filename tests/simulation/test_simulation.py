@@ -1,0 +1,81 @@
+"""A slice of what `python -m bench.simulate` runs."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from tests.simulation.invariants import simulate
+from tests.simulation.provider import FAULTS
+from tests.simulation.rules import RULES, first_failure_without
+from tests.simulation.scenario import draw
+
+MUST_HAPPEN = {
+    *FAULTS,
+    *("kills", "signals", "runs that overlapped", "runs that shared a GITHUB_RUN_ID"),
+    *("writes refused", "writes lost", "502 after a write", "writes that landed late"),
+    *("stale reads", "listings that paged", "holds deleted", "reviews blanked or cut"),
+    *("markers forged", "holds damaged", "prompts counted", "months read from a checkpoint's sum"),
+    *(f"runs that lost: {rung}" for rung in ("shrunk", "downgraded", "stood down", "skipped")),
+    *(f"runs bound by per_{cap}" for cap in ("pr_usd", "run_usd", "month_usd", "month_tokens")),
+    *("checks: success", "schedules judged on waste", "schedules judged on backing off"),
+}
+# Where the search starts for rules that show only in rare races. A stale entry only costs time:
+# `python -m bench.simulate --only rules` prints fresh ones.
+FIRST_SEEDS = {
+    "an edit of unknown outcome retires its comment": 312,
+    "holds are paged by cursor": 981,
+    "a paged listing is read again": 184,
+    "holds are listed before reviews": 543,
+    "the highest revision counts": 107,
+    "the month's listing shows the write": 73,
+    "a run keeps to the most it announced": 61,
+}
+
+
+def test_no_schedule_breaks_an_invariant_while_every_kind_of_trouble_strikes():
+    seen = Counter()
+    for seed in range(250):
+        outcome = simulate(draw(seed))
+        assert not outcome.violations, f"seed {seed}"
+        seen += outcome.seen
+
+    assert seen.keys() >= MUST_HAPPEN
+
+
+def _has_a_long_first_run(scenario):
+    config = scenario.config
+    is_serial = config.limits.concurrency == 1 and "triage" in config.review.stages
+    return (
+        is_serial and config.budget.per_pr_usd > 0.2 and scenario.jobs[0].files < len(scenario.jobs)
+    )
+
+
+@pytest.mark.parametrize("ending", ["kill", "signal"])
+def test_a_run_may_end_at_any_step(ending):
+    drawn = (draw(seed, {"dense text", "full answers"}) for seed in count())
+    scenario = next(each for each in drawn if _has_a_long_first_run(each))
+    first, *others = scenario.jobs
+    for step in count(1):
+        jobs = (replace(first, ending=ending, step=step), *others)
+        outcome = simulate(replace(scenario, jobs=jobs))
+        assert not outcome.violations, f"step {step}"
+        if not outcome.seen[f"{ending}s"]:
+            break
+
+    assert step > 20
+
+
+def test_a_seed_replays_exactly():
+    scenario = draw(1, {"race", "lag", "late writes", "kill", "deletion", "provider errors"})
+
+    assert simulate(scenario) == simulate(scenario)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_an_invariant_breaks_without_the_rule(rule):
+    scenario = first_failure_without(rule, FIRST_SEEDS.get(rule, 0))
+
+    assert scenario
+    assert not simulate(scenario).violations

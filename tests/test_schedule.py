@@ -1,0 +1,156 @@
+"""The scheduler and the gate, on virtual time, with passes whose replies are scripted."""
+
+import asyncio
+from collections import Counter
+from decimal import Decimal
+
+import anyio
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from demur.amount import NOTHING, Amount
+from demur.budget import Gate, Purpose
+from demur.calls import Prompt, Reply, Usage
+from demur.config import Config
+from demur.holds import Hold
+from demur.journal import Journal
+from demur.ledger import Ledger
+from demur.prices.resolver import Prices
+from demur.schedule import BILLED_ATTEMPTS, Pass, Scheduler
+from tests.simulation.clock import VirtualLoop
+
+# Input is free and output costs $1 for 1,000 tokens, so every call reserves exactly $1.
+MODEL = {"provider": "openai", "name": "m", "input_price": 0, "output_price": 1000}
+CHEAP = Reply("answered", usage=Usage(output=100))
+DEAR = Reply("answered", usage=Usage(output=1000))
+RATE_LIMITED = Reply("transient", problem="429", unbilled=True)
+TIMED_OUT = Reply("transient", problem="timed out")
+TRUNCATED = Reply("truncated", problem="cut off", usage=Usage(output=1000))
+
+
+class Question(Pass):
+    def accept(self, request, text):
+        pass
+
+    def reask(self):
+        return self.request
+
+
+class Stage:
+    """Store and provider in one. A script is a pass's replies, of which the last repeats."""
+
+    def __init__(self, cap, concurrency, *scripts, seconds=(), after=None, keep=NOTHING):
+        self.scripts, self.seconds = scripts, dict(enumerate(seconds))
+        self.sent, self.times, self.records = [], [], []
+        self.in_flight = 0
+        models, budget = {"deep": MODEL | {"max_tokens": 1000}}, {"per_pr_usd": str(cap)}
+        config = Config.model_validate({"models": models, "budget": budget})
+        self.journal = Journal()
+
+        async def play():
+            hold = Hold(self, config.budget, self.journal)
+            await hold.refresh()
+            self.gate = Gate(self, Prices(config, []), hold, self.journal, lambda *_: None)
+            prompts = (Prompt("", "", str(rank), "", {}) for rank in range(len(scripts)))
+            self.passes = [
+                Question(self.gate.price(Purpose("ask"), config.models.deep, x)) for x in prompts
+            ]
+            for rank, earlier in (after or {}).items():
+                self.passes[rank].after = self.passes[earlier]
+            await Scheduler(self.gate, concurrency).run(self.passes, keep)
+
+        anyio.run(play, backend_options={"loop_factory": VirtualLoop})
+
+    async def read(self, month, after_write):
+        return Ledger().fold(self.records)
+
+    async def write(self, record, headline):
+        self.records.append(record)
+
+    async def count(self, model, prompt):
+        return None
+
+    async def send(self, model, prompt):
+        rank = int(prompt.task)
+        reply = self.scripts[rank][min(self.sent.count(rank), len(self.scripts[rank]) - 1)]
+        self.sent.append(rank)
+        self.times.append(asyncio.get_running_loop().time())
+        self.in_flight += 1
+        assert self.records[-1].held.usd >= self.journal.spent.usd + self.in_flight
+        await anyio.sleep(self.seconds.get(rank, 10))
+        self.in_flight -= 1
+        return reply
+
+    @property
+    def outcome(self):
+        fates = [(each.answered, each.problem) for each in self.passes]
+        return Counter(self.sent), self.journal.spent.usd, fates
+
+
+replies = st.sampled_from([CHEAP, DEAR, RATE_LIMITED, TIMED_OUT, TRUNCATED])
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.decimals(0, 8, places=1),
+    st.lists(st.lists(replies, min_size=1, max_size=3), min_size=3, max_size=7),
+    st.lists(st.integers(1, 30), min_size=7, max_size=7),
+    st.sampled_from([{}, {2: 0}, {1: 0, 2: 0}]),
+)
+def test_any_concurrency_sends_what_a_serial_run_would(cap, scripts, seconds, after):
+    serial, parallel = (Stage(cap, n, *scripts, seconds=seconds, after=after) for n in (1, 8))
+
+    assert parallel.outcome == serial.outcome
+    assert parallel.journal.spent.usd <= cap
+
+
+def test_passes_that_all_fit_run_as_many_at_once_as_is_allowed():
+    assert Stage(9, 4, *[[DEAR]] * 9).times == [0] * 4 + [10] * 4 + [20]
+
+
+def test_a_pass_that_might_not_fit_waits_to_see_what_earlier_ones_cost():
+    assert Stage(2, 8, *[[CHEAP]] * 3).times == [0, 0, 10]
+    assert Stage(2, 8, *[[DEAR]] * 3).sent == [0, 1]
+
+
+def test_a_hold_covers_the_calls_about_to_start_and_not_the_whole_plan():
+    assert Stage(50, 2, *[[CHEAP]] * 9).records[0].held.usd == 2
+
+
+def test_what_is_to_be_kept_is_not_spent():
+    stage = Stage(3, 8, *[[DEAR]] * 3, keep=Amount(Decimal(1)))
+
+    assert stage.sent == [0, 1]
+    assert stage.gate.bound_by == {"per_pr_usd"}
+
+
+def test_a_sibling_waits_for_the_cache_and_then_goes_before_it_expires():
+    assert Stage(9, 1, *[[CHEAP]] * 3, after={2: 0}).sent == [0, 2, 1]
+    assert Stage(9, 8, *[[CHEAP]] * 3, after={2: 0}).times == [0, 0, 10]
+
+
+def test_an_unbilled_attempt_keeps_its_rank_and_a_billed_one_waits_for_the_next_round():
+    assert Stage(1, 8, [RATE_LIMITED, DEAR], [DEAR]).sent == [0, 0]
+    assert Stage(2, 8, [TIMED_OUT, DEAR], [DEAR]).sent == [0, 1]
+
+
+def test_no_pass_is_billed_more_often_than_the_worst_case_allows_for():
+    stage = Stage(50, 1, [TIMED_OUT, TRUNCATED, TIMED_OUT])
+
+    assert stage.journal.spent.usd == len(stage.sent) == BILLED_ATTEMPTS
+    assert stage.passes[0].problem == "timed out"
+
+
+def test_retry_after_is_obeyed_unless_it_is_too_long_to_wait():
+    def told_to_wait(seconds):
+        return Stage(1, 1, [Reply("transient", unbilled=True, retry_after=seconds), CHEAP])
+
+    assert told_to_wait(45).times == [0, 55]
+    assert told_to_wait(3600).times == [0]
+
+
+def test_a_bill_past_the_reservation_is_recorded_in_full_and_stops_further_calls():
+    stage = Stage(50, 1, [Reply("answered", usage=Usage(output=3000))], [CHEAP])
+
+    assert (stage.sent, stage.journal.spent.usd) == ([0], 3)
+    assert "billed past a reservation" in stage.passes[1].problem
