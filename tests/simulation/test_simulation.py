@@ -44,19 +44,17 @@ def test_no_schedule_breaks_an_invariant_while_every_kind_of_trouble_strikes():
     assert seen.keys() >= MUST_HAPPEN
 
 
-def _has_a_long_first_run(scenario):
+def raises_its_hold(scenario):
     config = scenario.config
     is_serial = config.limits.concurrency == 1 and "triage" in config.review.stages
-    return (
-        is_serial and config.budget.per_pr_usd > 0.2 and scenario.jobs[0].files < len(scenario.jobs)
-    )
+    return is_serial and config.budget.per_pr_usd > 0.2
 
 
 @pytest.mark.parametrize("ending", ["kill", "signal"])
 def test_a_run_may_end_at_any_step(ending):
-    drawn = (draw(seed, {"dense text", "full answers"}) for seed in count())
-    scenario = next(each for each in drawn if _has_a_long_first_run(each))
-    first, *others = scenario.jobs
+    drawn = (draw(seed, {ending, "dense text", "full answers"}) for seed in count())
+    scenario = next(filter(raises_its_hold, drawn))
+    first, *others = (replace(job, ending="") for job in scenario.jobs)
     for step in count(1):
         jobs = (replace(first, ending=ending, step=step), *others)
         outcome = simulate(replace(scenario, jobs=jobs))
