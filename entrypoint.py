@@ -3,7 +3,10 @@
 import os
 import sys
 
-from demur.action.main import main
+from demur.startup import short_lived
 
 if __name__ == "__main__":
-    sys.exit(main(os.environ))
+    with short_lived():
+        from demur.action.main import main
+
+        sys.exit(main(os.environ))

@@ -1,5 +1,13 @@
 import sys
 
 from demur.cli.main import main
+from demur.startup import short_lived
 
-sys.exit(main())
+
+def run() -> None:
+    with short_lived():
+        sys.exit(main())
+
+
+if __name__ == "__main__":
+    run()

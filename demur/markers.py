@@ -15,8 +15,11 @@ from demur.errors import HostError
 from demur.records import FORMAT_VERSION, Digest, Finding, Memory, Record
 
 PREFIX = "<!-- demur:"
-MAX_MARKER_BYTES = 48_000  # of GitHub's 65,535 for a body; the rest is for people to read
+# Of GitHub's 65,535 for a body. The rest is for people to read.
+MAX_HOLD_BYTES = 64_000
+MAX_REVIEW_BYTES = 48_000
 MAX_INFLATED_BYTES = 2_000_000
+LEAST_BYTES_PER_FINGERPRINT = 20
 
 _HEAD = re.compile(r"<!-- demur:v(\d{1,4}) (hold|review) ([0-9a-f]{1,32}) (\S*)")
 
@@ -33,11 +36,12 @@ Marker = Record | Digest | Unreadable
 def encode(state: Record | Digest) -> str:
     """The fullest marker that fits. Spend and open blockers are never left out."""
     head = f"hold {state.id}" if isinstance(state, Record) else f"review {len(state.entries):x}"
-    for memory in _ever_smaller(state.memory):
+    limit = MAX_HOLD_BYTES if isinstance(state, Record) else MAX_REVIEW_BYTES
+    for memory in _ever_smaller(state.memory, limit):
         text = state.model_copy(update={"memory": memory}).model_dump_json(exclude_defaults=True)
         data = base64.b64encode(zlib.compress(raw := text.encode())).decode()
         marker = f"{PREFIX}v{FORMAT_VERSION} {head} {data} -->"
-        if len(marker) <= MAX_MARKER_BYTES and len(raw) <= MAX_INFLATED_BYTES:
+        if len(marker) <= limit and len(raw) <= MAX_INFLATED_BYTES:
             return marker
     raise HostError("the spend and open blockers of this pull request no longer fit in a comment")
 
@@ -59,13 +63,13 @@ def decode(body: str, where: str = "") -> Marker | None:
     return Unreadable(kind, tag, where)
 
 
-def _ever_smaller(memory: Memory) -> Iterator[Memory]:
+def _ever_smaller(memory: Memory, limit: int) -> Iterator[Memory]:
     """Fingerprints go first, from the end, where the least useful are: they only save money."""
-    yield memory
-    keep = min(len(memory.reviewed), MAX_MARKER_BYTES // 16)
+    keep = min(len(memory.reviewed), limit // LEAST_BYTES_PER_FINGERPRINT)
     while keep:
-        keep = keep * 4 // 5
         yield memory.model_copy(update={"reviewed": dict(islice(memory.reviewed.items(), keep))})
+        keep = keep * 7 // 8
+    yield memory.model_copy(update={"reviewed": {}})
     every = memory.findings
     for findings in (
         tuple(_outline(finding, 200) for finding in every),

@@ -38,6 +38,8 @@ def to_finding(
     quote = " ".join(claim.quote.split())
     if not place and len(quote) >= DISTINCTIVE_CHARS and quote in " ".join(surroundings.split()):
         return finding.changed(quote=claim.quote[:MAX_QUOTE_CHARS], anchored=False)
+    if place and any(place.site in known.sites for known in case.hold.ledger.findings.values()):
+        return None
     cause = "is on code that this pass did not review" if place else "quotes code that is not there"
     case.discarded.add(f"{finding.path}: {finding.title} ({cause})")
     return None

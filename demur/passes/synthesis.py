@@ -123,7 +123,9 @@ def _digest(case: Case, verdict: Verdict, notes: Sequence[Note]) -> Digest:
         unit.fingerprint for unit in case.change.units if unit.fingerprint in ledger.reviewed
     )
     recent = list(ledger.reviewed)[-RECENT_FINGERPRINTS:]
-    reviewed = {key: tuple(sorted(ledger.reviewed[key])) for key in (*current, *reversed(recent))}
+    # A full marker drops from the end, so this run's own come first, and opposite to its hold's.
+    wanted = (*reversed(record.memory.reviewed), *current, *reversed(recent))
+    reviewed = {key: tuple(sorted(ledger.reviewed[key])) for key in wanted}
     findings = tuple(sorted(ledger.findings.values(), key=lambda finding: finding.id))
     return Digest(
         run=record.id,

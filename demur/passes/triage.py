@@ -14,6 +14,7 @@ from demur.passes.readings import ASKED_FOR
 from demur.schedule import Pass
 
 EXCERPT_BYTES = 4000
+EXCERPT_UNITS = 30
 MAX_BYTES = 16_000
 FILE_LIST_BYTES = 1000
 MAX_SUMMARY_CHARS = 500
@@ -22,7 +23,11 @@ URGENCY = {"high": 0, "medium": 1, "low": 2}
 
 def triage_query(case: Case, plan: Plan, model: Model) -> Query[TriageAnswer] | None:
     clusters = [each for each in plan.clusters[: case.limits.deep_calls] if not each.read]
-    if not any(not each.downgraded for each in clusters):
+    if all(each.downgraded for each in clusters):
+        return None
+    # For a follow-up push of one cluster, triage by the deep model costs about what its dive does.
+    is_follow_up = len(case.fresh) < len(case.change.units) and len(clusters) == 1
+    if is_follow_up and model == case.config.models.deep:
         return None
     paths = "\n".join(dict.fromkeys(unit.path for unit in case.change.units))
     facts = {
@@ -34,7 +39,7 @@ def triage_query(case: Case, plan: Plan, model: Model) -> Query[TriageAnswer] | 
     room = min(MAX_BYTES, case.limits.max_input_bytes) - size_of(bare)
     share = min(EXCERPT_BYTES, room // len(clusters) - len("\n# Cluster 999\n"))
     for number, each in enumerate(clusters, start=1):
-        sections[f"Cluster {number}"] = render(fit(each.units, share), context=0)
+        sections[f"Cluster {number}"] = render(fit(each.units[:EXCERPT_UNITS], share), context=0)
 
     def take(_: Request, answer: TriageAnswer) -> None:
         case.journal.choose("summary", answer.summary[:MAX_SUMMARY_CHARS])

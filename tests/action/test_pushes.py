@@ -264,3 +264,23 @@ def test_restoring_deleted_faulty_lines_reopens_the_blocker(world):
     world.act()
 
     assert (world.check.conclusion, len(world.pull.threads)) == ("failure", 1)
+
+
+@pytest.mark.parametrize(("triage", "calls"), [(True, 2), (False, 1)])
+def test_only_a_cheap_model_triages_a_small_follow_up(world, triage, calls):
+    world.configure(triage=triage)
+    world.open({"cart.py": module("cart")})
+    world.act()
+    world.push({"tax.py": module("tax")})
+
+    world.act()
+
+    assert len(world.calls("triage")) == calls
+
+
+def test_more_fingerprints_than_one_marker_holds_are_still_paid_for_once(world):
+    world.base({"big.py": "".join(f"keep_{n} = 0\nend_{n} = 0\n" for n in range(4500))})
+    world.open({"big.py": "".join(f"keep_{n} = 0\nx{n} = 1\nend_{n} = 0\n" for n in range(4500))})
+    assert world.act().outputs["coverage"] == "100"
+
+    assert world.act().spend == 0

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from demur import markers
 from demur.amount import Amount
-from demur.markers import MAX_MARKER_BYTES, Unreadable, decode, encode
+from demur.markers import MAX_REVIEW_BYTES, Unreadable, decode, encode
 from demur.records import Digest, Entry, Finding, Memory, Record
 
 NOW = datetime(2027, 1, 2, tzinfo=UTC)
@@ -108,7 +108,7 @@ def test_when_state_outgrows_a_body_the_last_fingerprints_go_first():
 
     read = decode(marker := encode(digest))
 
-    assert len(marker) <= MAX_MARKER_BYTES
+    assert len(marker) <= MAX_REVIEW_BYTES
     assert (read.entries, read.memory.findings) == (digest.entries, digest.memory.findings)
     kept = list(read.memory.reviewed)
     assert len(kept) > 1000
