@@ -1,23 +1,28 @@
 """Reach: the share of known defects that are sent when only part of each diff can be.
 
 Units are taken in risk order, skipping those that do not fit. One costs its diff lines with three
-lines around it. A defect is reached when half of its added lines are taken. `--fit` needs numpy.
+lines around it; "as sent" charges the bytes that demur renders instead. A defect is reached when
+half of its added lines are taken. `--fit` needs numpy.
 """
 
 import argparse
 import json
 import subprocess
 from collections import Counter
-from collections.abc import Sequence
-from math import exp
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from math import log
 from pathlib import Path
 
+from demur.changes.clusters import by_risk
 from demur.changes.diff import parse_diff
 from demur.changes.model import Unit
 from demur.changes.prepare import prepare
-from demur.changes.risk import WEIGHTS, Signals, measured
-from demur.changes.roles import CODE_SUFFIXES, role, suffix
+from demur.changes.render import fit, place
+from demur.changes.risk import POWERS, assessed, read_edits, unit_roles
+from demur.changes.roles import is_source_code
 from demur.changes.scope import Scope
+from demur.changes.signals import Signals
 
 SHARES = (0.10, 0.25, 0.50)
 RIDGE = 2
@@ -38,8 +43,7 @@ class Case:
         data = subprocess.check_output([*git, "diff", "-M", "-U3", case["base"], case["head"]])
         diff = parse_diff(data)
         self.size = len(data)
-        self.units = prepare(diff, Scope()).units
-        self.signals = [found for _, found, *_ in measured(self.units)]
+        self.units = sorted(prepare(diff, Scope()).units, key=place)
         self.bytes_at: Counter[tuple[str, int]] = Counter()
         added = set()
         for file in diff.files:
@@ -50,63 +54,64 @@ class Case:
         spans = [lines(d["path"], d["start_line"], d["end_line"]) for d in case["defects"]]
         self.defects = [span & added or span for span in spans]
 
-    def ranked(self, weights: Sequence[float]) -> list[Unit]:
-        shift = [new - old for new, old in zip(weights, WEIGHTS, strict=True)]
-        risk = {
-            unit: unit.risk * exp(sum(a * b for a, b in zip(shift, found, strict=True)))
-            for unit, found in zip(self.units, self.signals, strict=True)
-        }
-        return sorted(self.units, key=lambda unit: -risk[unit])
+    def ranked(self, powers: Signals) -> list[Unit]:
+        return sorted(assessed(self.units, powers), key=by_risk)
 
-    def reached(self, order: Sequence[Unit], share: float) -> int:
+    def affordable(self, order: Sequence[Unit], share: float) -> Iterator[Unit]:
         room = share * self.size
         paid: Lines = set()
-        taken: Lines = set()
         for unit in order:
             shown = lines(unit.path, unit.start_line, unit.end_line, margin=3) - paid
             if (cost := sum(self.bytes_at[each] for each in shown)) <= room:
                 room -= cost
                 paid |= shown
-                taken |= lines(unit.path, unit.start_line, unit.end_line)
+                yield unit
+
+    def reached(self, units: Iterable[Unit]) -> int:
+        taken = {each for u in units for each in lines(u.path, u.start_line, u.end_line)}
         return sum(2 * len(defect & taken) >= len(defect) for defect in self.defects)
 
+    @cached_property
+    def table(self) -> list[tuple[float, ...]]:
+        """For each added line of source code: its signals' logarithms, and its share of defects."""
+        return [
+            (*map(log, found), sum(((unit.path, number) in d) / len(d) for d in self.defects))
+            for unit, edit in read_edits(unit_roles(self.units)).items()
+            if is_source_code(unit.path)
+            for number, found in zip(edit.new.line_numbers, edit.signals, strict=True)
+        ]
 
-def fitted(cases: Sequence[Case]) -> list[float]:
-    """Maximise the likelihood that a defect falls in its unit, among its change's source units.
 
-    Only units that add lines take part, since `git blame` can label no others.
-    """
+def fitted(cases: Sequence[Case]) -> Signals:
+    """Maximise the likelihood that a defect falls on its lines, among those of its change."""
     import numpy as np
 
-    tables = []
-    for case in cases:
-        rows = [
-            (*found, sum(len(own & defect) / len(defect) for defect in case.defects))
-            for unit, found in zip(case.units, case.signals, strict=True)
-            if role(unit.path) == "source" and suffix(unit.path) in CODE_SUFFIXES
-            if (own := {(unit.path, line.new) for line in unit.lines if line.sign == "+"})
-        ]
-        tables += [np.array(rows, float)] if rows else []
-    weights = np.zeros(len(WEIGHTS))
+    tables = [np.array(case.table) for case in cases if case.table]
+    powers = np.zeros(len(POWERS))
     for _ in range(8):
-        slope, curve = -RIDGE * weights, RIDGE * np.eye(len(weights))
+        slope, curve = -RIDGE * powers, RIDGE * np.eye(len(powers))
         for table in tables:
             signals, defects = table[:, :-1], table[:, -1]
-            chance = np.exp(signals @ weights + signals[:, Signals._fields.index("size")])
+            chance = np.exp(signals @ powers)
             chance /= chance.sum()
             centred = signals - chance @ signals
             slope += defects @ centred
             curve += defects.sum() * (centred.T * chance) @ centred
-        weights += np.linalg.solve(curve, slope)
-    return [round(float(weight), 2) for weight in weights]
+        powers += np.linalg.solve(curve, slope)
+    return Signals(*(round(float(power), 2) for power in powers))
 
 
-def report(label: str, cases: Sequence[Case], weights: dict[str, Sequence[float]]) -> None:
+def report(label: str, cases: Sequence[Case], powers: dict[str, Signals]) -> None:
     total = sum(len(case.defects) for case in cases)
-    orders = [(case, case.ranked(weights.get(case.repository, WEIGHTS))) for case in cases]
-    reach = (sum(case.reached(order, share) for case, order in orders) for share in SHARES)
-    figures = " / ".join(f"{count / total:.0%}" for count in reach)
-    print(f"{label}: {len(cases)} changes, {total} defects, {figures}")
+    reach: Counter[float] = Counter()
+    as_sent: Counter[float] = Counter()
+    for case in cases:
+        order = case.ranked(powers.get(case.repository, POWERS))
+        for share in SHARES:
+            reach[share] += case.reached(case.affordable(order, share))
+            as_sent[share] += case.reached(fit(order, int(share * case.size)))
+    first, second = (" / ".join(f"{n[s] / total:.1%}" for s in SHARES) for n in (reach, as_sent))
+    print(f"{label}: {len(cases)} changes, {total} defects, {first}; as sent {second}")
 
 
 def main() -> None:
@@ -124,8 +129,8 @@ def main() -> None:
         report(name, cases, {})
     if arguments.fit:
         every = [case for cases in sets.values() for case in cases]
-        print(Signals(*fitted(every)))
-        without: dict[str, Sequence[float]] = {
+        print(fitted(every))
+        without = {
             name: fitted([case for case in every if case.repository != name])
             for name in {case.repository for case in every}
         }

@@ -1,7 +1,8 @@
 """Mine labelled changes from git history, as JSON lines for risk.py.
 
 A fix that names an earlier commit or pull request as its cause labels the lines of that change
-which it rewrote, as `git blame` finds them.
+which it rewrote, as `git blame` finds them. With `--unnamed`, the cause is instead the one recent
+commit that wrote all the lines that a small fix rewrote: many more cases, less surely labelled.
 """
 
 import argparse
@@ -9,10 +10,11 @@ import json
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
-from demur.changes.roles import CODE_SUFFIXES, role, suffix
+from demur.changes.roles import is_source_code
 
 CAUSE = re.compile(
     r"(?:regress\w+|introduced|broken?|caused by|bug (?:in|from))\b[^.]{0,40}?"
@@ -22,6 +24,11 @@ CAUSE = re.compile(
 NO_DEFECT = re.compile(r"revert|typo|doc|test|warning|comment|build|compil|lint", re.IGNORECASE)
 FILES, LINES = range(3, 61), range(30, 3001)
 MAX_FIX_LINES = 60
+FIX = re.compile(r"\bfix|regression|crash|\bleak", re.IGNORECASE)
+NO_LOGIC = re.compile(r"\bci\b|chore|style|format|clippy|spell|flak|\btyp", re.IGNORECASE)
+MAX_UNNAMED_FIX_LINES = 20
+RECENT_COMMITS = 300
+UNNAMED_FIXES = 70
 
 
 def git(clone: Path, *arguments: str) -> str:
@@ -29,7 +36,7 @@ def git(clone: Path, *arguments: str) -> str:
     return subprocess.run(command, capture_output=True).stdout.decode(errors="replace")
 
 
-def fixes(clone: Path) -> Iterator[tuple[str, str]]:
+def named_fixes(clone: Path) -> Iterator[tuple[str, str]]:
     """Each fix with the commit that it blames."""
     log = git(clone, "log", "--no-merges", "--format=%H %B%x00").split("\0")
     messages = {entry.strip()[:40]: entry.strip()[41:] for entry in log}
@@ -53,33 +60,53 @@ def sizes(clone: Path, commit: str) -> dict[str, int]:
     return {path: int(added) + int(deleted) for added, deleted, path in counts}
 
 
-def blamed(clone: Path, fix: str, cause: str, path: str) -> list[int]:
+def source_sizes(clone: Path, commit: str) -> dict[str, int]:
+    return {path: size for path, size in sizes(clone, commit).items() if is_source_code(path)}
+
+
+def is_sizeable(changed: dict[str, int]) -> bool:
+    return len(changed) in FILES and sum(changed.values()) in LINES
+
+
+def unnamed_fixes(clone: Path) -> Iterator[tuple[str, str]]:
+    """Newest first, each small fix with the recent commit that wrote what it rewrote."""
+    for entry in git(clone, "log", "--no-merges", "-6000", "--format=%H %s").split("\n"):
+        fix, _, subject = entry.partition(" ")
+        if not FIX.search(subject) or NO_DEFECT.search(subject) or NO_LOGIC.search(subject):
+            continue
+        fixed = source_sizes(clone, fix)
+        if len(fixed) != 1 or sum(fixed.values()) > MAX_UNNAMED_FIX_LINES:
+            continue
+        causes = {cause for cause, _ in blamed(clone, fix, f"{fix}~{RECENT_COMMITS}", *fixed)}
+        if len(causes) == 1 and (cause := causes.pop()) and is_sizeable(sizes(clone, cause)):
+            yield fix, cause
+
+
+def blamed(clone: Path, fix: str, since: str, path: str) -> list[tuple[str, int]]:
+    """The commit and line that each rewritten line came from. Older commits are left blank."""
     patch = git(clone, "diff", "-w", "-U0", f"{fix}^", fix, "--", path)
     removed = re.findall(r"^@@ -(\d+)(?:,(\d+))? ", patch, re.MULTILINE)
     ranges = [f"-L{start},+{count or 1}" for start, count in removed if count != "0"]
     if not ranges:
         return []
-    blame = git(clone, "blame", "--line-porcelain", *ranges, f"{cause}^..{fix}^", "--", path)
-    rows = re.findall(rf"^{cause} (\d+) .*\n(?:[^\t].*\n)*\t\s*?(.*)", blame, re.MULTILINE)
-    return sorted(int(n) for n, text in rows if not re.match(r"\s*(//|/?\*|# |$)", text))
+    blame = git(clone, "blame", "--line-porcelain", *ranges, f"{since}..{fix}^", "--", path)
+    rows = re.findall(r"^([0-9a-f]{40}) (\d+) .*\n((?:[^\t].*\n)*)\t(.*)", blame, re.MULTILINE)
+    return sorted(
+        ("" if "\nboundary\n" in facts else commit, int(line))
+        for commit, line, facts, text in rows
+        if not re.match(r"\s*(//|/?\*|# |$)", text)
+    )
 
 
-def cases(name: str, clone: Path) -> Iterator[dict[str, object]]:
+def cases(name: str, clone: Path, fixes: Iterable[tuple[str, str]]) -> Iterator[dict[str, object]]:
     defects: dict[str, set[tuple[str, int, int]]] = defaultdict(set)
-    for fix, cause in fixes(clone):
-        changed = sizes(clone, cause)
-        if len(changed) not in FILES or sum(changed.values()) not in LINES:
-            continue
-        fixed = {
-            path: size
-            for path, size in sizes(clone, fix).items()
-            if role(path) == "source" and suffix(path) in CODE_SUFFIXES
-        }
-        if sum(fixed.values()) > MAX_FIX_LINES:
+    for fix, cause in fixes:
+        changed, fixed = sizes(clone, cause), source_sizes(clone, fix)
+        if not is_sizeable(changed) or sum(fixed.values()) > MAX_FIX_LINES:
             continue
         found: list[tuple[str, int, int]] = []
         for path in sorted(fixed.keys() & changed.keys()):
-            for line in blamed(clone, fix, cause, path):
+            for line in (n for by, n in blamed(clone, fix, f"{cause}^", path) if by == cause):
                 is_near = found and found[-1][0] == path and line - found[-1][2] <= 3
                 found.append((path, found.pop()[1] if is_near else line, line))
         if 0 < len(found) <= 3:
@@ -93,10 +120,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", type=Path, help="folder of clones, each named owner+name")
     parser.add_argument("repositories", nargs="+", metavar="owner/name")
+    parser.add_argument("--unnamed", action="store_true", help="fixes that name no cause")
     arguments = parser.parse_args()
     for name in arguments.repositories:
         clone = arguments.clones / name.replace("/", "+")
-        for case in cases(name, clone / "repo" if (clone / "repo").is_dir() else clone):
+        clone = clone / "repo" if (clone / "repo").is_dir() else clone
+        unnamed = islice(unnamed_fixes(clone), UNNAMED_FIXES)
+        for case in cases(name, clone, unnamed if arguments.unnamed else named_fixes(clone)):
             print(json.dumps(case), flush=True)
 
 

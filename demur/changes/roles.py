@@ -1,7 +1,10 @@
 """What a file is for, judged by its path."""
 
 import re
+from functools import lru_cache
 from typing import Literal
+
+from demur.changes.limits import MAX_FILES
 
 Role = Literal["source", "test", "docs", "ci", "migration", "dependencies", "config", "data"]
 
@@ -36,9 +39,14 @@ _PATTERNS: dict[Role, str] = {
 _ROLES = {name: re.compile(pattern, re.IGNORECASE) for name, pattern in _PATTERNS.items()}
 
 
+@lru_cache(maxsize=MAX_FILES)
 def role(path: str) -> Role:
     rooted = f"/{path}"
     return next((name for name, pattern in _ROLES.items() if pattern.search(rooted)), "source")
+
+
+def is_source_code(path: str) -> bool:
+    return suffix(path) in CODE_SUFFIXES and role(path) == "source"
 
 
 def suffix(path: str) -> str:

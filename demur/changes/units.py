@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from zlib import crc32
 
 from demur.changes.hunks import CONTEXT
 from demur.changes.limits import MAX_LINE_CHARS
 from demur.changes.model import FileChange, Hunk, Line, Unit
 from demur.changes.render import size_alone
-from demur.changes.roles import role, suffix
+from demur.changes.roles import is_source_code, role, suffix
+from demur.changes.signals import INERT
 
 MAX_UNIT_LINES = 18  # which makes about a dozen on average
 MAX_UNIT_BYTES = 4_000
 _MAX_DELETED_FILE_UNIT_LINES = 100
+_MIN_INERT_LINES = 3
 _CLOSERS = ("}", ")", "]", "else", "elif", "except", "catch", "finally", "end", "{", ".")
 _LEADERS = ("#", "//", "/*", "*", "@")
 
@@ -24,9 +26,10 @@ def split(file: FileChange, masked: FileChange) -> Iterator[Unit]:
     """Unranked units. They hold the masked lines, but the true ones cut and fingerprint them."""
     kind = [suffix(file.path), role(file.path)]
     most = _MAX_DELETED_FILE_UNIT_LINES if file.status == "deleted" else MAX_UNIT_LINES
+    is_code = is_source_code(file.path)
     for true_hunk, hunk in zip(file.hunks, masked.hunks, strict=True):
         heading, seen = hunk.heading, 0
-        for span in _spans(true_hunk.lines, most):
+        for span in _spans(true_hunk.lines, most, is_code):
             top = max(span.start - CONTEXT, 0)
             heading, seen = _heading(hunk.lines[seen:top]) or heading, top
             lines = hunk.lines[span.start : span.stop]
@@ -75,13 +78,33 @@ def _heading(lines: Sequence[Line]) -> str:
     return next((text for text in above if text[:1].isalpha()), "")
 
 
-def _spans(lines: Sequence[Line], most: int) -> Iterator[range]:
+def _spans(lines: Sequence[Line], most: int, is_code: bool) -> Iterator[range]:
     start = 0
     for wanted, group in groupby(lines, lambda x: x.sign != " " and len(x.text) <= MAX_LINE_CHARS):
         run = list(group)
         if wanted:
-            yield from (range(start + a, start + b) for a, b in _pieces(run, most))
+            cuts = sorted({0, len(run), *(_inert_edges(run) if is_code else ())})
+            for top, bottom in pairwise(cuts):
+                at = start + top
+                yield from (range(at + a, at + b) for a, b in _pieces(run[top:bottom], most))
         start += len(run)
+
+
+def _inert_edges(run: Sequence[Line]) -> Iterator[int]:
+    """Where added comments and imports begin and end, unless that parts old lines from new."""
+    if len(run) <= _MIN_INERT_LINES:
+        return
+    start = 0
+    for inert, group in groupby(run, _is_added_and_inert):
+        stop = start + len(list(group))
+        replaces = start > 0 and run[start - 1].sign == "-"
+        if inert and stop - start >= _MIN_INERT_LINES and not replaces:
+            yield from (start, stop)
+        start = stop
+
+
+def _is_added_and_inert(line: Line) -> bool:
+    return line.sign == "+" and bool(INERT.match(line.text.strip()))
 
 
 def _pieces(run: Sequence[Line], most: int) -> Iterator[tuple[int, int]]:

@@ -50,7 +50,60 @@ def test_sensitive_files_rank_above_a_plain_statement(path, line, reason):
 
 def test_reasons_count_what_was_found():
     (unit,) = change(added("a.py", LOGIC)).units
-    assert unit.reasons == ("3 new statements", "3 conditions")
+    assert unit.reasons == ("3 new statements", "1 condition")
+
+
+def test_reasons_name_numbers_replaced_conditions_and_moved_lines():
+    (unit,) = change(edit("a.py", ["if a:", "    go(a)"], ["go(a)", "wait(30)"])).units
+    assert unit.reasons == (
+        "1 new statement",
+        "1 replaced or removed condition",
+        "1 literal number",
+        "1 moved line",
+    )
+
+
+def test_lines_of_one_shape_rank_below_varied_lines():
+    table = [f"put(key_{n}, item_{n})" for n in range(5)]
+    varied = [f"get(row_{n}{mark} cell_{n})" for n, mark in enumerate(",+-*/")]
+    first, last = change(added("a.py", table), added("z.py", varied)).units
+    assert first.path == "z.py"
+    assert "5 repetitive lines" in last.reasons
+
+
+def test_a_removed_guard_ranks_above_a_removed_statement():
+    plain = edit("a.py", ["x()", "show(item)"], ["x()"])
+    guard = edit("z.py", ["y()", "if banned: return"], ["y()"])
+    assert order(plain, guard) == ["z.py", "a.py"]
+
+
+def test_a_unit_that_shares_context_with_riskier_code_is_cheaper_but_stays_behind_it():
+    old = [f"step_{n}()" for n in range(40)]
+    new = [*old[:5], "far = away", *old[5:30], "near = close", old[30], *LOGIC, *old[31:]]
+    logic, near, far = change(edit("a.py", old, new)).units
+    assert (near.lines[0].text, far.lines[0].text) == ("near = close", "far = away")
+    assert logic.risk > near.risk > far.risk
+    assert "beside riskier code" in near.reasons
+    assert "beside riskier code" not in far.reasons
+
+
+def test_the_lines_of_a_long_replacement_follow_what_replaces_them():
+    old = [f"    old_{n}()" for n in range(36)]
+    units = change(edit("a.py", old, LOGIC), added("z.py", ["plain = word"])).units
+    own = [unit for unit in units if unit.path == "a.py"]
+    assert len(own) > 1
+    assert own[0].lines[-1].sign == "+"
+    assert own[-1].risk == pytest.approx(own[0].risk)
+
+
+def test_an_inline_rust_test_module_ranks_as_a_test_and_code_after_it_does_not():
+    checks = [f"    assert!(parse({n}).is_ok());" for n in range(60)]
+    after = ["fn real() {", *[f"    go_{n}(x);" for n in range(30)], "}"]
+    units = change(added("a.rs", ["#[cfg(test)]", "mod tests {", *checks, "}", "", *after])).units
+    tests = [unit for unit in units if "test file" in unit.reasons]
+    assert tests
+    assert list(units[-len(tests) :]) == tests
+    assert not any("go_" in line.text for unit in tests for line in unit.lines)
 
 
 @pytest.mark.parametrize(

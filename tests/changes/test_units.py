@@ -48,6 +48,20 @@ def test_a_short_function_is_not_cut():
     assert all(unit.lines[0].text.startswith("def ") for unit in units)
 
 
+COMMENT = ["# one", "# two", "# three"]
+
+
+def test_a_block_of_comments_is_cut_from_the_logic_beside_it():
+    logic, comment = change(added("a.py", [*COMMENT, "run(it)"])).units
+    assert [line.text for line in logic.lines] == ["run(it)"]
+    assert [line.text for line in comment.lines] == COMMENT
+
+
+def test_comments_do_not_part_a_small_replacement():
+    (unit,) = change(edit("a.py", ["walk(it)"], [*COMMENT, "run(it)"])).units
+    assert unit.changed == 5
+
+
 def test_a_one_line_edit_in_a_large_new_file_changes_only_its_neighbourhood():
     lines = program(12)
     before = fingerprints(added("a.py", lines))
