@@ -14,7 +14,7 @@ from demur.caps import Cap, caps_in_force, is_monthly, room_under
 from demur.config import Budget
 from demur.errors import HostError, UnknownOutcome
 from demur.journal import Journal
-from demur.ledger import Ledger
+from demur.ledger import Ledger, keep_latest
 from demur.records import Entry, Memory, Record, month_of
 
 CONFLICT_PAUSES = (1, 2, 4)
@@ -55,7 +55,8 @@ class Hold:
 
     async def refresh(self, after_write: bool = False) -> None:
         month = month_of(self._journal.started) if is_monthly(self._budget) else None
-        self.ledger = await self._store.read(month, after_write)
+        earlier, self.ledger = self.ledger, await self._store.read(month, after_write)
+        keep_latest(self.ledger.entries, earlier.entries)  # in case a record was deleted since
         self.ledger.remember(Memory(settings=self._journal.settings))
         caps = self.caps()
         if self._opening_caps is None:

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import accumulate
 
-from demur.markers import Marker, Unreadable
+from demur.markers import Marker, Unreadable, checksum
 from demur.records import Digest, Entry, Finding, Memory, Month, Record, Setting, month_of
 
 # Far above both the lag of a listing and the skew between a runner's clock and GitHub's.
@@ -57,7 +58,9 @@ class Ledger:
 
     def _accounts_for(self, marker: Unreadable) -> bool:
         if marker.kind == "review":
-            return int(marker.tag, 16) <= len(self.entries)
+            # It recorded the runs up to some moment. Others cannot stand in for any of them.
+            runs = sorted(self.entries.items(), key=lambda run: run[1].started)
+            return int(marker.tag, 16) in accumulate((checksum(*run) for run in runs), initial=0)
         entry = self.entries.get(marker.tag) or (self.month and self.month.entries.get(marker.tag))
         return isinstance(entry, Entry) and entry.ended is not None
 

@@ -1,7 +1,7 @@
 """State to hidden text and back: `<!-- demur:v1 KIND TAG DATA -->` at the very start of a body.
 
 DATA is JSON, deflated, in base64. TAG stays in the clear so that damaged DATA can be accounted
-for: it is a hold's run id, or the number of runs that a review records.
+for: it is a hold's run id, or a checksum of the spend that a review records.
 """
 
 import base64
@@ -12,7 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from demur.errors import HostError
-from demur.records import FORMAT_VERSION, Digest, Finding, Memory, Record
+from demur.records import FORMAT_VERSION, Digest, Entry, Finding, Memory, Record
 
 PREFIX = "<!-- demur:"
 # Of GitHub's 65,535 for a body. The rest is for people to read.
@@ -35,12 +35,11 @@ Marker = Record | Digest | Unreadable
 
 def encode(state: Record | Digest) -> str:
     """The fullest marker that fits. Spend and open blockers are never left out."""
-    head = f"hold {state.id}" if isinstance(state, Record) else f"review {len(state.entries):x}"
     limit = MAX_HOLD_BYTES if isinstance(state, Record) else MAX_REVIEW_BYTES
     for memory in _ever_smaller(state.memory, limit):
         text = state.model_copy(update={"memory": memory}).model_dump_json(exclude_defaults=True)
         data = base64.b64encode(zlib.compress(raw := text.encode())).decode()
-        marker = f"{PREFIX}v{FORMAT_VERSION} {head} {data} -->"
+        marker = f"{PREFIX}v{FORMAT_VERSION} {_head(state)} {data} -->"
         if len(marker) <= limit and len(raw) <= MAX_INFLATED_BYTES:
             return marker
     raise HostError("the spend and open blockers of this pull request no longer fit in a comment")
@@ -61,6 +60,16 @@ def decode(body: str, where: str = "") -> Marker | None:
     except (ValueError, zlib.error):
         pass
     return Unreadable(kind, tag, where)
+
+
+def checksum(run: str, entry: Entry) -> int:
+    return zlib.crc32(f"{run} {entry.usd.normalize()} {entry.tokens}".encode())
+
+
+def _head(state: Record | Digest) -> str:
+    if isinstance(state, Record):
+        return f"hold {state.id}"
+    return f"review {sum(checksum(*run) for run in state.entries.items()):x}"
 
 
 def _ever_smaller(memory: Memory, limit: int) -> Iterator[Memory]:

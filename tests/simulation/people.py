@@ -33,11 +33,11 @@ class People:
                     self._change(post, None, "holds deleted")
         if "blanking" in world.troubles and rng.random() < 0.2:
             for post in filter(self._is_copied, self._marked("reviews")):
-                self._change(post, rng.choice(("", post.body[:40])), "reviews blanked or cut")
+                self._change(post, "", "reviews blanked")
         may_be_a_carrier = self._monthly and "deletion" in world.troubles
         if "damage" in world.troubles and not may_be_a_carrier and rng.random() < 0.1:
-            for post in self._marked("comments")[-1:]:
-                self._change(post, post.body[:60], "holds damaged")
+            for post in self._marked(kind := rng.choice(("comments", "reviews")))[-1:]:
+                self._change(post, post.body[:60], f"{kind} damaged")
 
     def _say(self, pull, at=None):
         self._chatter.append(self._github.add("comments", pull, PERSON, "Thanks!", at))

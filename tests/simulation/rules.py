@@ -187,6 +187,17 @@ def _(real, book):
 
 
 @_rule(
+    "only its own runs account for a damaged review",
+    "over the cap",
+    "damage, deletion",
+    Ledger,
+    "_accounts_for",
+)
+def _(real, book, marker):
+    return bool(book.entries) if marker.kind == "review" else real(book, marker)
+
+
+@_rule(
     "the month's listing shows the write",
     "over the cap",
     "month, race, lag, dense text",
