@@ -9,10 +9,11 @@ import argparse
 import json
 import subprocess
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import log
 from pathlib import Path
+from random import Random
 
 from demur.changes.clusters import by_risk
 from demur.changes.diff import parse_diff
@@ -101,12 +102,17 @@ def fitted(cases: Sequence[Case]) -> Signals:
     return Signals(*(round(float(power), 2) for power in powers))
 
 
-def report(label: str, cases: Sequence[Case], powers: dict[str, Signals]) -> None:
+def source_first_at_random(case: Case) -> list[Unit]:
+    shuffled = Random(0).sample(case.units, len(case.units))
+    return sorted(shuffled, key=lambda unit: not is_source_code(unit.path))
+
+
+def report(label: str, cases: Sequence[Case], ranker: Callable[[Case], list[Unit]]) -> None:
     total = sum(len(case.defects) for case in cases)
     reach: Counter[float] = Counter()
     as_sent: Counter[float] = Counter()
     for case in cases:
-        order = case.ranked(powers.get(case.repository, POWERS))
+        order = ranker(case)
         for share in SHARES:
             reach[share] += case.reached(case.affordable(order, share))
             as_sent[share] += case.reached(fit(order, int(share * case.size)))
@@ -126,7 +132,8 @@ def main() -> None:
     }
     print("reach with 10% / 25% / 50% of each diff")
     for name, cases in sets.items():
-        report(name, cases, {})
+        report(name, cases, lambda case: case.ranked(POWERS))
+        report(f"{name}, source first at random", cases, source_first_at_random)
     if arguments.fit:
         every = [case for cases in sets.values() for case in cases]
         print(fitted(every))
@@ -135,7 +142,8 @@ def main() -> None:
             for name in {case.repository for case in every}
         }
         for name, cases in sets.items():
-            report(f"{name}, own repository left out", cases, without)
+            label = f"{name}, own repository left out"
+            report(label, cases, lambda case: case.ranked(without[case.repository]))
 
 
 if __name__ == "__main__":
