@@ -65,7 +65,7 @@ async def _review(args: argparse.Namespace) -> Report:
         if plan.calls:
             assignment.notices.append(
                 f"the model passes would cost about {usd(plan.spent.usd)} in "
-                f"{counted(len(plan.calls), 'call')}, and at most {usd(plan.worst_case.usd)}"
+                f"{counted(len(plan.calls), 'call')}; `demur estimate` shows the plan"
             )
     with progress("reading the change") as show:
 

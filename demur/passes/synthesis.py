@@ -46,7 +46,7 @@ async def synthesise(case: Case, worst_case: Amount) -> Report:
     return Report(
         verdict=verdict,
         title=title,
-        summary=summary.value if summary else "",
+        summary=summary.value if summary and coverage.reviewed else "",
         noun=assignment.noun,
         at=journal.started,
         findings=tuple(findings),

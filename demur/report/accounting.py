@@ -13,6 +13,7 @@ from demur.report.words import counted
 
 WARN_FROM = Decimal("0.9")
 BAR_WIDTH = 10
+SUMMARY_LABEL = "A model's summary of the change:"
 
 
 def headline(report: Report) -> str:

@@ -71,7 +71,7 @@ def _body(report: Report, findings: Sequence[str], most: int) -> str:
     sections = [
         f"## {VERDICT_SIGNS[report.verdict]} {prose(report.title)}",
         f"**{accounting.headline(report)}**",
-        prose(report.summary),
+        prose(report.summary and f"{accounting.SUMMARY_LABEL} {report.summary}"),
         "\n".join(findings[:UNFOLDED_FINDINGS]),
         _fold("More findings", findings[UNFOLDED_FINDINGS:]),
         folded("Fixed or dismissed", closed),

@@ -21,7 +21,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield f"demur: {plain(report.title)}"
     yield accounting.headline(report)
     if report.summary:
-        yield from ("", plain(report.summary))
+        yield from ("", plain(f"{accounting.SUMMARY_LABEL} {report.summary}"))
     for finding in report.findings:
         facts = ", ".join([*accounting.labels(report, finding), finding.id])
         yield ""

@@ -59,7 +59,9 @@ def test_the_bound_holds_at_every_size():
 
 
 def test_enclosing_functions_leave_room_for_definitions():
-    functions = "".join(f"def run{n}():\n    load(42)\n{steps(40)}" for n in range(9))
+    # difflib calls often repeated lines changed, so each function has steps of its own.
+    bodies = (steps(40).replace("step", f"step{n}") for n in range(9))
+    functions = "".join(f"def run{n}():\n    load(42)\n{body}" for n, body in enumerate(bodies))
     files = {**PROJECT, "app/main.py": f"from app.store import load\n{functions}"}
     whys = [why for _, why in headers(surroundings(files, "41", "42", max_bytes=2400))]
     assert whys[0].startswith("enclosing")
