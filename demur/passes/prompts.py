@@ -41,12 +41,14 @@ LENSES = {
         "Look only for security defects: untrusted input that reaches a query, command, path, "
         "template, URL or deserialiser; missing or weakened authentication and authorisation; "
         "leaked secrets; misused cryptography; memory errors; CI that runs untrusted code with "
-        "secrets. Name who controls the input and what they gain."
+        "secrets. Name who controls the input and what they gain. Leave other bugs to "
+        "another pass."
     ),
     "performance": (
         "Look only for performance defects: work or memory that grows faster than the input, a "
         "query or request per item, blocking calls on a hot or asynchronous path, unbounded "
-        "growth, locks held across slow work. Name the size or load at which it hurts."
+        "growth, locks held across slow work. Name the size or load at which it hurts. Leave "
+        "other bugs to another pass."
     ),
     "maintainability": (
         "Look only for traps for the next change: logic repeated where the copies must agree, "
@@ -61,9 +63,11 @@ You triage a pull request for its reviewers, from an excerpt of each cluster of 
 
 TRIAGE_TASK = """\
 Summarise the whole pull request in at most two plain sentences. Rate each cluster's risk. Every \
-cluster is reviewed for correctness. Each further lens costs money: add "security" only where the \
-change itself handles untrusted input, access control or secrets, and "performance" only where it \
-alters an algorithm, a query or a hot path. Most clusters need none."""
+cluster gets a thorough review for correctness, which also finds crashes, memory errors and broken \
+checks. A further lens costs as much again, so add one only if you can point to lines that need \
+it: "security" where outside input newly reaches a query, command, path, URL or page, or where who \
+may do what is decided; "performance" where new work or queries grow with the size of the data. \
+That the code is about networking, credentials or speed is not enough. Most clusters need none."""
 
 VERIFY = f"""\
 You check a reviewer's findings against the code, and try to refute each one. {_FORMAT} {_DATA} \
