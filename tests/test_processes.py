@@ -44,15 +44,19 @@ def times_asked(world):
     return sorted(map(paths.count, FILES))
 
 
+def kill_mid_call(world, start, **options):
+    with Trap.on_provider(world, after=0) as trap:
+        process = start(world, **options)
+        trap.wait()
+        process.kill()
+        finish(process)
+
+
 def test_killing_the_action_mid_call_again_and_again_never_passes_the_cap(dear):
     cap(dear, per_pr_usd=TWO_DIVES)
     dear.open(FILES)
     for _ in range(2):
-        with Trap.on_provider(dear, after=0) as trap:
-            process = start_action(dear, run_id=7)
-            trap.wait()
-            process.kill()
-            finish(process)
+        kill_mid_call(dear, start_action, run_id=7)
 
     last = dear.act(run_id=7)
 
@@ -113,6 +117,22 @@ def test_a_signal_while_github_hangs_settles_beside_the_edit_that_lands_later(de
     assert Decimal(run.outputs["cumulative_usd"]) == dear.provider.bill
 
 
+def test_a_run_records_a_hold_that_is_deleted_after_it_saw_it(dear):
+    dear.open(FILES)
+    kill_mid_call(dear, start_action)
+    [hold] = dear.pull.comments
+
+    def delete_the_hold(request):
+        if hold in dear.pull.comments:
+            hold.delete()
+        return whole_ceiling(request)
+
+    dear.provider.answer = delete_the_hold
+    dear.act()
+
+    assert Decimal(dear.act().outputs["cumulative_usd"]) >= dear.provider.bill
+
+
 def test_an_interrupted_command_keeps_its_answers(dear):
     dear.open(FILES)
     with Trap.on_provider(dear, after=1) as trap:
@@ -130,11 +150,7 @@ def test_an_interrupted_command_keeps_its_answers(dear):
 def test_a_killed_command_counts_in_full_against_its_branch(dear):
     cap(dear, per_pr_usd=ONE_DIVE)
     dear.open(FILES)
-    with Trap.on_provider(dear, after=0) as trap:
-        process = start_cli(dear)
-        trap.wait()
-        process.kill()
-        finish(process)
+    kill_mid_call(dear, start_cli)
 
     dear.cli("review")
 

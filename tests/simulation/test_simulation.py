@@ -33,7 +33,7 @@ FIRST_SEEDS = {
     "an edit of unknown outcome retires its comment": 312,
     "holds are paged by cursor": 981,
     "a paged listing is read again": 184,
-    "holds are listed before reviews": 543,
+    "holds are listed before reviews": 9178,
     "the highest revision counts": 107,
     "the month's listing shows the write": 73,
     "a run keeps to the most it announced": 61,
