@@ -11,6 +11,7 @@ LINT = "lint"
 NEARBY_LINES = 10
 SIMILAR = 0.6
 MAX_ALSO = 3
+TELLING_LETTERS = 4
 
 
 def short_hash(*parts: str, length: int = 8) -> str:
@@ -78,7 +79,9 @@ class Findings:
 
 
 def _add(known: dict[str, Finding], finding: Finding) -> None:
-    ids = (short_hash(finding.path, finding.quote, str(n), length=6) for n in count())
+    ids = (
+        short_hash(finding.path, *finding.sites, finding.quote, str(n), length=6) for n in count()
+    )
     free = next(each for each in ids if each not in known)
     known[free] = finding.changed(id=free)
 
@@ -97,32 +100,44 @@ def _absorbs(old: Finding, new: Finding) -> bool:
         return False
     if (old.status == "dismissed" or old.lens == LINT) and _outranks(new, old):
         return False
-    if old.lens == LINT and old.status != "open":
-        return False
     distance = max(old.start_line - new.end_line, new.start_line - old.end_line)
-    if old.anchored and old.side == new.side and distance <= 0:
+    overlaps, is_open = old.side == new.side and distance <= 0, old.status == "open"
+    if old.lens == LINT:
+        telling = {word for word in _words(old.title) if len(word) > TELLING_LETTERS}
+        return overlaps and old.status != "fixed" and bool(telling & _words(new.title))
+    if overlaps and (old.anchored or is_open):
         return True
     # One answer may rightly report the same mistake on several lines.
     same_answer = old.lens == new.lens and old.seen == new.seen and old.revision == 0
-    near = distance <= NEARBY_LINES or not old.anchored
-    gone = old.status != "open" and not old.anchored
-    repeated = old.anchored and old.quote == new.quote
-    return near and not (same_answer or gone or repeated) and _similar(old.title, new.title)
+    near = not old.anchored or (distance <= NEARBY_LINES and old.quote != new.quote)
+    return is_open and near and not same_answer and _similar(old.title, new.title)
 
 
 def _joined(old: Finding, new: Finding, earlier: bool) -> Finding:
+    """Nothing that either claims is lost: the lesser claim is kept by its title."""
     if old.status == "dismissed" or old.lens == LINT:
         return old
-    if old.status != "open" or _outranks(new, old):
-        kept = new.changed(id=old.id, also=old.also if old.status == "open" else ())
-        other = old if old.status == "open" else new
+    is_open, sites = old.status == "open", old.sites | new.sites
+    if not is_open or _outranks(new, old) or (new.anchored and not old.anchored):
+        gravest = min(new.severity, old.severity if is_open else "note", key=SEVERITIES.index)
+        kept = new.changed(id=old.id, severity=gravest, sites=sites, also=old.also * is_open)
+        other = old if is_open else new
     else:
         kept, other = old, new
-    if not any(_similar(other.title, claim) for claim in (kept.title, *kept.also)):
-        kept = kept.changed(also=(*kept.also, other.title)[:MAX_ALSO])
+    apart = other.anchored and (
+        other.end_line < kept.start_line or kept.end_line < other.start_line
+    )
+    title = other.title + f" (line {other.start_line})" * apart
+    is_told = any(_similar(title, claim) for claim in (kept.title, *kept.also))
+    if title not in kept.also and (apart or not is_told):
+        kept = kept.changed(also=(*kept.also, title)[:MAX_ALSO])
     return kept if kept == old else kept.changed(revision=old.revision + earlier)
 
 
 def _similar(one: str, other: str) -> bool:
-    first, second = (set(re.findall(r"\w+", text.lower())) for text in (one, other))
+    first, second = _words(one), _words(other)
     return len(first & second) >= SIMILAR * len(first | second)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))

@@ -93,7 +93,7 @@ def _outline(finding: Finding, length: int) -> Finding:
         title=finding.title[: max(length, 20)],
         detail=finding.detail[:length],
         quote=finding.quote[:length],
-        sites=finding.sites[-1:] if length else (),
+        sites=dict.fromkeys(list(finding.sites)[-1:], "") if length else {},
         also=(),
         replacement="",
     )

@@ -28,7 +28,7 @@ Severity = Literal["blocker", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("blocker", "warning", "note")
 Verdict = Literal["failure", "neutral", "success"]
 Rung = Literal["shrunk", "downgraded", "stood down", "skipped"]
-Loss = Literal[Rung, "ceiling", "failed", "unread", "not asked"]
+Loss = Literal[Rung, "ceiling", "failed", "set aside", "unread", "not asked"]
 
 
 class Note(NamedTuple):
@@ -73,8 +73,9 @@ class Finding(Stored):
     replacement: str = ""
     check: Literal["", "confirmed", "unsure"] = ""
     downgraded: bool = False
-    sites: tuple[str, ...] = ()  # the versions of its code in which it was seen to hold
+    sites: dict[str, str] = {}  # each version of its code in which it held, and its quote there
     seen: str = ""  # the version of the whole change at the last look
+    unseen: tuple[str, ...] = ()  # content that has come since, for its recheck to be shown
     cure: tuple[str, ...] = ()  # the content that fixed it: when that goes, it reopens
     dismissed_by: str = ""
 

@@ -13,7 +13,7 @@ from demur.context.instructions import load_instructions
 from demur.errors import HostError
 from demur.holds import Hold, Store
 from demur.journal import Journal
-from demur.passes.carry import carry
+from demur.passes.carry import carry, dismiss
 from demur.passes.case import Case
 from demur.passes.lint import lint
 from demur.passes.paid import run_paid_passes
@@ -35,6 +35,7 @@ async def review(
         carry(case)
         if "lint" in case.config.review.stages:
             lint(case)
+        dismiss(case)
         worst_case = await run_paid_passes(case)
         if case.hold.written:
             with suppress(HostError):  # at worst the review misses an overlapping run's news

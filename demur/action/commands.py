@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 
 from demur.action.events import Command
@@ -76,7 +77,9 @@ async def _spend(visit: Visit, command: Command) -> int:
 
 
 async def _dismiss(visit: Visit, command: Command) -> int:
-    known = visit.ledger.findings
+    # A skipped run stores nothing, so its free-stage findings are found again.
+    free = await rehearse(replace(visit.assignment, skip=NO_CALL), visit.host)
+    known = {*visit.ledger.findings, *(finding.id for finding in free.findings)}
     words = _words(command)
     ids = [word for word in words if word in known] or [_finding_of_thread(visit, command)]
     if not (ids := [each for each in ids if each in known]):
@@ -118,6 +121,7 @@ async def _pause(visit: Visit, command: Command) -> int:
         else "Reviews resume with the next push. `/demur review` starts one now."
     )
     await Hold(visit.host, visit.assignment.config.budget, journal).settle()
+    visit.runner.output(spend_usd=0)
     return 0
 
 
@@ -156,6 +160,7 @@ async def _republish(visit: Visit, reply: str) -> int:
 
 async def _reply(visit: Visit, command: Command, markdown: str) -> int:
     visit.runner.summarise(markdown)
+    visit.runner.output(spend_usd=f"{visit.journal.spent.usd:f}")
     with suppress(UnknownOutcome):  # it may have been posted, and the summary has it anyway
         if command.thread:
             await visit.conversation.reply_inline(command.thread, markdown)

@@ -67,7 +67,9 @@ class Visit:
         if assignment.skip:
             runner.log(assignment.skip)
         errors = [report.failure, host.review_problem]
-        if host.check_problem and report.verdict == "failure":
+        if host.check_problem and (
+            report.blocked or (report.verdict == "failure" and not host.quiet)
+        ):
             errors.append(f"{report.title}. The job fails in place of the check run")
         if host.check_problem:
             runner.annotate("notice", f"no check run was made: {host.check_problem}")

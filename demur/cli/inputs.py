@@ -66,15 +66,10 @@ def _read_diff(name: str) -> Diff:
 async def _read_branch(base_name: str | None, config: Path | None) -> tuple[Assignment, str]:
     base = resolve_base(base_name)
     head_sha, branch = git_text("rev-parse", "HEAD", "--abbrev-ref", "HEAD").split("\n")
-    diff, head, trusted = (
-        parse_diff(branch_diff(base, head_sha)),
-        GitCommit(head_sha),
-        GitCommit(base),
-    )
+    diff = parse_diff(branch_diff(base, head_sha))
+    head, trusted = GitCommit(head_sha), GitCommit(base)
     settings = None
-    if config is None and any(
-        x.path.endswith(".toml") or x.old_path in CONFIG_PATHS for x in diff.files
-    ):
+    if config is None and any(".toml" in file.path + file.old_path for file in diff.files):
         settings = await trusted_settings(trusted, head, diff, CONFIG_PATHS, may_adopt=True)
     if not (settings and (settings.notices or settings.failure)):
         settings = local_settings(config)
@@ -85,8 +80,8 @@ async def _read_branch(base_name: str | None, config: Path | None) -> tuple[Assi
     )
     if git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no"):
         assignment.notices.append(UNCOMMITTED)
-    # Detached commits share a cap, but not their findings.
-    assignment.continues = branch != "HEAD"
+    if branch == "HEAD":  # detached, as in CI: the first commit stands for the branch
+        branch = f"HEAD from {git_text('rev-list', '--reverse', f'{base}..{head_sha}')[:12]}"
     return assignment, branch
 
 

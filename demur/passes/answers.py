@@ -3,7 +3,14 @@
 import re
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    create_model,
+)
 
 from demur.changes.secrets import mask
 from demur.config_values import AnyCase
@@ -12,6 +19,7 @@ from demur.schedule import InvalidAnswer
 
 MAX_PROSE_CHARS = 4000
 
+OrEmpty = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 Prose = Annotated[str, AfterValidator(lambda text: mask(text[:MAX_PROSE_CHARS]).strip())]
 
 # Servers that cannot enforce a schema often let the model think aloud or fence its answer.
@@ -29,7 +37,7 @@ class Claim(Answer):
     failure: Prose
     title: Prose
     severity: Annotated[Severity, AnyCase]
-    replacement: str = ""
+    replacement: OrEmpty = ""
 
 
 class DiveAnswer(Answer):
@@ -56,8 +64,8 @@ class Verification(Answer):
 class Recheck(Answer):
     reason: Prose
     verdict: Annotated[Literal["open", "unsure", "fixed"], AnyCase]
-    path: str = ""
-    quote: str = ""
+    path: OrEmpty = ""
+    quote: OrEmpty = ""
 
 
 class AskAnswer(Answer):

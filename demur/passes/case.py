@@ -19,6 +19,7 @@ from demur.passes import prompts
 from demur.passes.answers import Answer, AnswerT, read_answer, schema_of
 from demur.passes.locate import Locator
 from demur.passes.readings import Readings
+from demur.records import Severity
 from demur.schedule import Pass, Scheduler
 
 MAX_DESCRIPTION_BYTES = 2000
@@ -47,7 +48,7 @@ class Case:
         self.readings = Readings(self.config, instructions, earlier, journal)
         self.fresh = [unit for unit in self.change.units if self.readings.is_new(unit)]
         self.said_fixed: set[str] = set()
-        self.discarded: set[str] = set()
+        self.discarded: set[tuple[Severity, str]] = set()
         stated = {"title": assignment.title, "description": assignment.description}
         limit = min(MAX_DESCRIPTION_BYTES, self.limits.max_input_bytes // 16)
         self.intent = clip(mask_fields(stated), limit) if any(stated.values()) else ""

@@ -17,11 +17,10 @@ MAX_REPLACEMENT_CHARS = 1500
 def to_finding(
     case: Case, claim: Claim, lens: str, sent: Collection[Unit], surroundings: str
 ) -> Finding | None:
+    too_grave = (lens, claim.severity) == ("maintainability", "blocker")
     finding = Finding(
         id="",
-        severity="warning"
-        if (lens, claim.severity) == ("maintainability", "blocker")
-        else claim.severity,
+        severity="warning" if too_grave else claim.severity,
         lens=lens,
         title=(claim.title or claim.failure or "Untitled finding")[:MAX_TITLE_CHARS],
         detail=claim.failure[:MAX_DETAIL_CHARS],
@@ -34,14 +33,14 @@ def to_finding(
     # Code that was not sent was judged in its own turn: only a blocker may bring it up again.
     if place and (claim.severity == "blocker" or any(unit in sent for unit in place.units)):
         replacement = _replacement(claim, place)
-        return finding.changed(**place.fields(), sites=(place.site,), replacement=replacement)
+        return finding.changed(**place.seen_in(finding), replacement=replacement)
     quote = " ".join(claim.quote.split())
     if not place and len(quote) >= DISTINCTIVE_CHARS and quote in " ".join(surroundings.split()):
         return finding.changed(quote=claim.quote[:MAX_QUOTE_CHARS], anchored=False)
     if place and any(place.site in known.sites for known in case.hold.ledger.findings.values()):
         return None
     cause = "is on code that this pass did not review" if place else "quotes code that is not there"
-    case.discarded.add(f"{finding.path}: {finding.title} ({cause})")
+    case.discarded.add((finding.severity, f"{finding.path}: {finding.title} ({cause})"))
     return None
 
 

@@ -44,6 +44,9 @@ def notes_on(case: Case, coverage: Coverage) -> list[Note]:
     for cause in dict.fromkeys(each.cause for each in case.change.unread):
         paths = [each.path for each in case.change.unread if each.cause == cause]
         notes.append(Note(f"{name_some(paths)}: not reviewed in full: {cause}", "unread"))
+    if blockers := sum(severity == "blocker" for severity, _ in case.discarded):
+        claims = counted(blockers, "claimed blocker")
+        notes.append(Note(f"{claims} set aside: the quoted code is not there", "set aside"))
     if coverage.unlisted:
         files = counted(coverage.unlisted, "more changed file")
         notes.append(Note(f"{files}: not reviewed: past the limit on files listed", "unread"))

@@ -1,5 +1,6 @@
 """Find quoted code in a change, whatever a model did to its indentation and signs."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,13 @@ from demur.records import Finding
 MAX_QUOTE_LINES = 8
 MAX_QUOTE_CHARS = 600
 DISTINCTIVE_CHARS = 16
+MAX_SITES = 8
+# `render` spells these out, and here they count as white space.
+_SPELLED_BREAKS = re.compile(r"\\u(000[b-d]|001[c-e]|0085|202[89])")
+
+
+def key_of(unit: Unit) -> str:
+    return unit.fingerprint[:8]
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,16 @@ class Place:
     def text(self) -> str:
         return "\n".join(line.text for line in self.lines)
 
+    @property
+    def identity(self) -> tuple[str, int, str]:
+        return self.file.path, self.start_line, self.text
+
+    def seen_in(self, finding: Finding) -> dict[str, Any]:
+        """The fields of a finding that has been seen to hold here."""
+        fields = self.fields()
+        sites = finding.sites | {self.site: fields["quote"]}
+        return fields | {"sites": dict(list(sites.items())[-MAX_SITES:])}
+
     def fields(self) -> dict[str, Any]:
         """Where a finding here stands."""
         return {
@@ -55,15 +73,16 @@ class Locator:
         self._change = change
         self._sides: dict[tuple[int, str], tuple[list[int], str]] = {}
         self.files = {file.path: file for file in change.diff.files}
+        self.units = {key_of(unit): unit for unit in change.units}
         self.version = short_hash(*sorted(unit.fingerprint for unit in change.units))
 
     def find(self, path: str, quote: str, line: int, sent: Collection[Unit] = ()) -> Place | None:
         """Where a model's quote is, preferring what it was sent, then what is nearest to `line`."""
-        rows = [row for row in quote.splitlines() if row.strip()]
+        rows = [row for row in quote.split("\n") if row.strip()]
         unsigned = [row[1:] if row[0] in "+-" else row for row in rows]
         head_side = [row[1:] if row[0] == "+" else row for row in rows if row[0] != "-"]
         longest = max(unsigned, key=lambda row: len(row.strip()), default="")
-        wordings = [rows, unsigned, head_side]
+        wordings = [rows, unsigned, head_side, [_SPELLED_BREAKS.sub(" ", row) for row in rows]]
         if len(longest.strip()) >= DISTINCTIVE_CHARS:
             wordings.append([longest])
         named = [self.files[path]] if path in self.files else []
@@ -83,26 +102,31 @@ class Locator:
                     )
         return None
 
-    def follow(self, finding: Finding) -> Place | None:
-        """Where an earlier finding's code is now, through shifts, renames and moves."""
-        rows, without = finding.quote.split("\n"), "+" if finding.side == "LEFT" else "-"
-        own = [file for file in self.files.values() if finding.path in (file.path, file.old_path)]
-        places = list(self._search(own, rows, without))
-        if not places:
+    def follow(
+        self, finding: Finding, taken: Collection[tuple[str, int, str]] = ()
+    ) -> Place | None:
+        """Where an earlier finding's code is now, through shifts, renames, moves and reverts."""
+        without, every = "+" if finding.side == "LEFT" else "-", self.files.values()
+        own = [file for file in every if finding.path in (file.path, file.old_path)]
+        may_move = finding.status == "open" and len(_squeezed(finding.quote)) >= DISTINCTIVE_CHARS
+        for files in (own, every):
             places = [
                 place
-                for place in self._search(self.files.values(), rows, without)
+                for quote in dict.fromkeys([finding.quote, *finding.sites.values()])
+                for place in self._search(files, quote.split("\n"), without)
+                if place.identity not in taken
                 if place.site in finding.sites
-                or (place.changed and finding.status == "open" and _is_distinctive(rows))
+                or (quote == finding.quote and (files is own or (may_move and place.changed)))
             ]
-        return min(
-            places,
-            key=lambda place: (
-                place.site not in finding.sites,
-                abs(place.start_line - finding.start_line),
-            ),
-            default=None,
-        )
+            if places:
+                return min(
+                    places,
+                    key=lambda x: (
+                        x.site not in finding.sites,
+                        abs(x.start_line - finding.start_line),
+                    ),
+                )
+        return None
 
     def _search(
         self, files: Iterable[FileChange], rows: list[str], without: str
@@ -132,6 +156,8 @@ class Locator:
 
     def _place(self, file: FileChange, hunk: Hunk, span: range, without: str) -> Place:
         lines = tuple(line for line in hunk.lines[span.start : span.stop] if line.sign != without)
+        if removed := [index for index, line in enumerate(lines) if line.sign == "-"]:
+            lines = lines[removed[0] : removed[-1] + 1]  # GitHub anchors those on the other side
         changed = any(line.sign != " " for line in lines)
         reach = range(span.start - CONTEXT * (not changed), span.stop + CONTEXT * (not changed))
         units = (self._unit_at.get((id(hunk), index)) for index in reach)
@@ -144,7 +170,3 @@ class Locator:
 
 def _squeezed(text: str) -> str:
     return "\n".join(" ".join(row.split()) for row in text.split("\n") if row.strip())
-
-
-def _is_distinctive(rows: list[str]) -> bool:
-    return sum(len(row.strip()) for row in rows) >= DISTINCTIVE_CHARS

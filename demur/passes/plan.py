@@ -49,6 +49,7 @@ class Plan:
         rows = (
             mask_fields({"id": each.id, "path": each.path, "title": each.title})
             for each in case.findings.open()
+            if each.anchored or not each.sites  # else a dive may be what finds it again
         )
         known = clip("".join(f"{row}\n" for row in rows), min(MAX_KNOWN_BYTES, most // 16))
         self._known = known[: known.rfind("\n") + 1]

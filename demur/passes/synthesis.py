@@ -24,6 +24,7 @@ LOSSES = {
     "ceiling": "deep_calls reached",
     "downgraded": "downgraded to the triage model",
     "shrunk": "context shrunk",
+    "set aside": "a claimed blocker could not be placed",
     "unread": "some files could not be read",
 }
 
@@ -46,13 +47,14 @@ async def synthesise(case: Case, worst_case: Amount) -> Report:
     return Report(
         verdict=verdict,
         title=title,
+        blocked=_is_blocked(case, findings),
         summary=summary.value if summary and coverage.reviewed else "",
         noun=assignment.noun,
         at=journal.started,
         findings=tuple(findings),
         unverified=frozenset(each.id for each in findings if _is_unverified(case, each)),
         closed=tuple(x for x in case.findings.all() if x.status not in ("open", "duplicate")),
-        discarded=tuple(sorted(case.discarded)),
+        discarded=tuple(sorted(text for _, text in case.discarded)),
         coverage=coverage,
         notes=(*notes, *(Note(text) for text in notices if text)),
         out_of_scope=case.change.out_of_scope,
@@ -81,7 +83,7 @@ def _verdict(
     reduced = bool(losses or coverage.owed)
     share = "Reviewed with less" if coverage.percent == 100 else f"{coverage.percent}% reviewed"
     lost = f"{share}: {', '.join(losses[:2]) or 'some passes are still owed'}"
-    if any(counts[kind] for kind in BLOCKING[review.block_on]):
+    if _is_blocked(case, findings):
         return "failure", f"Blocked: {found}" + f". {lost}" * reduced
     also = f"; {found}" if found else ""
     if coverage.percent < review.min_coverage:
@@ -91,6 +93,10 @@ def _verdict(
     if not coverage.total:
         return "success", f"Nothing in scope to review{also}"
     return "success", f"Not blocked: {found}" if found else "No findings"
+
+
+def _is_blocked(case: Case, findings: Sequence[Finding]) -> bool:
+    return any(each.severity in BLOCKING[case.config.review.block_on] for each in findings)
 
 
 def _is_unverified(case: Case, finding: Finding) -> bool:

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from demur.amount import Amount
 from demur.bounds import HIDDEN_INPUT_TOKENS
 from demur.budget import Purpose, Request
-from demur.changes.model import Unit
 from demur.changes.render import fit, render
 from demur.config import Model
 from demur.findings import LINT
-from demur.passes import prompts
+from demur.passes import prompts, recheck
 from demur.passes.answers import Answer, Recheck, Verification, one_each
 from demur.passes.case import Case, Query, clip, name_some, prompt_for, size_of
 from demur.passes.evidence import BYTES_PER_FINDING, Evidence, collect_evidence
 from demur.records import Finding
 
 MAX_BYTES = 32_000
-MAX_SITES = 8
+MAX_CLAIM_BYTES = 2400
+MAX_DETAIL_CHARS = 800
 
 
 class Verifier:
@@ -34,7 +34,7 @@ class Verifier:
         return self._case.gate.price(Purpose("verify"), self._model, prompt, tokens).worst
 
     def due_for_recheck(self) -> list[Finding]:
-        return [each for each in self._unasked() if self._may_be_fixed(each)]
+        return [each for each in self._unasked() if recheck.is_due(self._case, each)]
 
     def unverified(self) -> list[Finding]:
         return [each for each in self._unasked() if not each.check and each.severity != "note"]
@@ -43,6 +43,8 @@ class Verifier:
         return -(-len(findings) // self._batch)
 
     async def recheck(self) -> None:
+        for finding in self.due_for_recheck():
+            recheck.note_what_is_new(self._case, finding)
         await self._ask("recheck", self.due_for_recheck())
 
     async def verify(self, calls: int) -> int:
@@ -52,20 +54,6 @@ class Verifier:
     def _unasked(self) -> list[Finding]:
         findings = self._case.findings.open()
         return [each for each in findings if each.lens != LINT and each.id not in self._asked]
-
-    def _may_be_fixed(self, finding: Finding) -> bool:
-        case = self._case
-        if finding.seen == case.locator.version:
-            return case.assignment.afresh and finding.id in case.hold.ledger.findings
-        if self._looks_afar(finding):
-            return True
-        place = case.locator.follow(finding)
-        return place.site not in finding.sites if place else bool(finding.sites)
-
-    def _looks_afar(self, finding: Finding) -> bool:
-        """Whether to look for its fix beyond its own lines. For a blocker, any push may be it."""
-        hinted = finding.id in self._case.said_fixed or bool(finding.cure)
-        return finding.severity == "blocker" or hinted
 
     async def _ask(self, stage: str, findings: list[Finding]) -> int:
         case = self._case
@@ -84,11 +72,13 @@ class Verifier:
         case, rechecking = self._case, stage == "recheck"
         shape = one_each(Recheck if rechecking else Verification, len(findings))
         task = prompts.RECHECK_TASK if rechecking else prompts.VERIFY_TASK
-        claims = "\n".join(_claim(number, each) for number, each in enumerate(findings, start=1))
+        claims = "\n".join(
+            _claim(case, number, each) for number, each in enumerate(findings, start=1)
+        )
         sections = {"Pull request": case.intent, "Findings": claims}
         room = self._bytes - size_of(prompt_for(prompts.VERIFY, sections, task, shape))
         nearby, surroundings = evidence
-        elsewhere = case.fresh if rechecking and any(map(self._looks_afar, findings)) else []
+        elsewhere = [unit for each in findings for unit in recheck.unseen_units(case, each)]
         units = fit(
             list(dict.fromkeys([*nearby, *elsewhere])),
             room - min(len(surroundings.encode()), room // 3),
@@ -99,7 +89,7 @@ class Verifier:
         def take(_: Request, answer: Answer) -> None:
             for finding, verdict in zip(findings, dict(answer).values(), strict=True):
                 if isinstance(verdict, Recheck):
-                    self._take_recheck(finding, verdict, units)
+                    recheck.take_verdict(case, finding, verdict, units)
                 elif verdict.verdict == "refuted":
                     case.findings.update(finding.id, status="refuted")
                 else:
@@ -109,33 +99,14 @@ class Verifier:
         prompt = prompt_for(prompts.VERIFY, sections, task, shape)
         return Query(case.gate, Purpose(stage, subject=paths), self._model, prompt, shape, take)
 
-    def _take_recheck(self, finding: Finding, answer: Recheck, shown: Sequence[Unit]) -> None:
-        case = self._case
-        version = case.locator.version
-        place = case.locator.follow(finding)
-        if answer.verdict == "fixed":
-            fresh = set(case.fresh)
-            cure = tuple(unit.fingerprint[:8] for unit in shown if unit in fresh) or (version,)
-            untouched = place and place.site in finding.sites
-            case.findings.update(
-                finding.id, status="fixed", seen=version, cure=cure if untouched else ()
-            )
-            return
-        place = place or case.locator.find(answer.path, answer.quote, finding.start_line, shown)
-        if place:
-            sites = tuple(dict.fromkeys([*finding.sites, place.site]))[-MAX_SITES:]
-            case.findings.update(finding.id, **place.fields(), sites=sites, replacement="")
-        check = "confirmed" if answer.verdict == "open" else finding.check or "unsure"
-        case.findings.update(finding.id, seen=version, check=check, cure=())
 
-
-def _claim(number: int, finding: Finding) -> str:
+def _claim(case: Case, number: int, finding: Finding) -> str:
     claim = {
         "path": finding.path,
         "line": finding.start_line,
         "quote": finding.quote,
-        "claims": [f"{finding.title}: {finding.detail}", *finding.also],
+        "claims": [f"{finding.title}: {finding.detail[:MAX_DETAIL_CHARS]}", *finding.also],
     }
-    return clip(
-        f"finding_{number}: {json.dumps(claim, ensure_ascii=False)}", BYTES_PER_FINDING // 2
-    )
+    if finding.path not in case.locator.files:
+        claim["note"] = "the change does not touch this file now"
+    return clip(f"finding_{number}: {json.dumps(claim, ensure_ascii=False)}", MAX_CLAIM_BYTES)

@@ -92,7 +92,8 @@ def _entry(report: Report, finding: Finding, blob_url: str, with_detail: bool) -
     facts = " · ".join([*accounting.labels(report, finding), f"`{finding.id}`"])
     title = f"{SEVERITY_SIGNS[finding.severity]} **{prose(finding.title)}**"
     line = f"- {title} in {place} <sub>{finding.severity} · {facts}</sub>"
-    return f"{line}<br>{_detail(finding)}" if with_detail else line
+    more = _detail(finding if with_detail else finding.changed(detail="")).strip()
+    return f"{line}<br>{more}" if more else line
 
 
 def _detail(finding: Finding) -> str:

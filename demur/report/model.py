@@ -32,6 +32,7 @@ class Coverage:
 class Report:
     verdict: Verdict
     title: str
+    blocked: bool  # by a finding, not by coverage
     summary: str
     noun: str
     at: datetime

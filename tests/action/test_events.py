@@ -19,6 +19,13 @@ def test_a_run_with_no_key_by_githubs_design_is_not_red_and_says_how_to_start(wo
     assert "::error" not in run.log
 
 
+def test_min_coverage_does_not_turn_a_keyless_forks_job_red(world):
+    world.configure(review={"min_coverage": 80})
+    world.open(FILES, fork=True)
+
+    assert world.act(keys=False).status == 0
+
+
 @pytest.mark.parametrize("event", ["issue_comment", "pull_request_target"])
 def test_a_fork_is_reviewed_through_the_api_with_the_check_on_its_head(world, event):
     pull = world.open(FILES, fork=True)

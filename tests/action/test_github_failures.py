@@ -190,3 +190,16 @@ def test_a_damaged_marker_stops_paid_calls_only_if_nothing_else_records_it(world
     assert (run.spend, run.status) == (0, 1)
     assert "is damaged" in world.body
     assert "remove its first line" in world.body
+
+
+@pytest.mark.parametrize(
+    ("edit", "conclusion"), [("", "success"), (BLOCKER, "failure"), ("// \0", "neutral")]
+)
+def test_a_rename_with_no_patch_hides_no_edit(world, edit, conclusion):
+    world.gh.limits.patch_lines, world.gh.limits.counts_without_patch = 3, False
+    world.base({"old.js": module("old", 40)})
+    world.open({"old.js": None, "new.js": module("old", 40, edit)})
+
+    world.act()
+
+    assert world.check.conclusion == conclusion

@@ -182,6 +182,7 @@ def test_a_claim_whose_quote_is_nowhere_is_named_but_does_not_block(world):
     run = world.act()
 
     assert (run.outputs["findings"], world.pull.threads) == ("0", [])
+    assert world.check.conclusion == "neutral"
     assert "quotes code that is not there" in world.body
 
 

@@ -237,3 +237,25 @@ def test_no_run_passes_its_estimates_worst_case(world):
 
     assert len(world.provider.requests) == 20
     assert bound / 2 < spent <= bound
+
+
+def test_an_earlier_diff_keeps_its_blocker_after_a_variant_was_reviewed(world):
+    def status(line):
+        (path := world.folder / "x.diff").write_text(
+            f"--- /dev/null\n+++ b/c.py\n@@ -0,0 +1 @@\n+{line}\n"
+        )
+        return world.cli("review", "--diff", str(path)).status
+
+    assert [status(BLOCKER), status(f"total = {BLOCKER}"), status(BLOCKER)] == [1, 1, 1]
+
+
+def test_unrelated_detached_heads_share_neither_cap_nor_findings(world):
+    world.open(BUGGY)
+    world.repo.git("switch", "--detach")
+    assert [world.cli("review").status, world.cli("review").status] == [1, 1]
+    world.open({"tax.py": module("tax")}, branch="other")
+    world.repo.git("switch", "--detach")
+
+    other = as_json(world, "review")
+
+    assert (other["findings"], other["cumulative_usd"]) == ([], other["spend_usd"])

@@ -119,7 +119,7 @@ class Conversation(RepositoryComments):
                 )
                 for x in nodes["reviewThreads"]
                 for first in x["comments"]["nodes"]
-                if first["viewerDidAuthor"]
+                if first and first["viewerDidAuthor"]
             ],
             requests,
         )

@@ -118,4 +118,10 @@ async def create_check(api: Api, commit: str, verdict: Verdict, title: str, summ
 
 
 def _adds_nothing(digest: Digest, latest: Digest) -> bool:
-    return digest.verdict == latest.verdict and digest.rungs <= latest.rungs
+    def still_open(digest: Digest) -> set[tuple[str, str]]:
+        return {(x.id, x.severity) for x in digest.memory.findings if x.status == "open"}
+
+    same_verdict = digest.verdict == latest.verdict
+    return (
+        same_verdict and digest.rungs <= latest.rungs and still_open(digest) <= still_open(latest)
+    )

@@ -47,6 +47,7 @@ class Pull:
     @classmethod
     def of(cls, node: Json) -> "Pull":
         author = node["author"] or {"__typename": "User", "login": "ghost"}
+        labels = (node["labels"] or {}).get("nodes") or ()
         return cls(
             number=node["number"],
             title=node["title"],
@@ -56,7 +57,7 @@ class Pull:
             is_fork=node["isCrossRepository"],
             author=author["login"],
             by_bot=author["__typename"] == "Bot",
-            labels=tuple(label["name"] for label in node["labels"]["nodes"]),
+            labels=tuple(label["name"] for label in labels if label),
             head=node["headRefOid"],
             base=node["baseRefOid"],
             changed_files=node["changedFiles"],
@@ -77,8 +78,8 @@ class GitHubCommit(Commit):
         self._api, self._sha = api, sha
 
     async def _list(self) -> Mapping[str, int]:
-        tree = await self._api.get(f"git/trees/{self._sha}", recursive=1)
-        return {x["path"]: x["size"] for x in tree["tree"] if x["mode"] in REGULAR_MODES}
+        tree = await _tree(self._api, self._sha)
+        return {x["path"]: x["size"] for x in tree if x["mode"] in REGULAR_MODES}
 
     async def _fetch(self, paths: Sequence[str]) -> Mapping[str, bytes]:
         blobs = {}
@@ -140,7 +141,11 @@ async def read_diff(api: Api, pull: Pull) -> Diff:
         entries += batch
         if len(batch) < PAGE_SIZE or len(entries) in (pull.changed_files, MAX_LISTED_FILES):
             break
-    return Diff(tuple(map(_file_change, entries)), max(pull.changed_files - len(entries), 0))
+    # A rename with no patch may still hide an edit, unless the base has the very same blob.
+    doubtful = any(x["status"] == "renamed" and not x["changes"] for x in entries)
+    on_base = {x["path"]: x["sha"] for x in await _tree(api, pull.base)} if doubtful else {}
+    files = tuple(_file_change(entry, on_base) for entry in entries)
+    return Diff(files, max(pull.changed_files - len(entries), 0))
 
 
 async def rebuild_patches(api: Api, pull: Pull, diff: Diff, scope: Scope, head: Commit) -> Diff:
@@ -166,7 +171,11 @@ async def rebuild_patches(api: Api, pull: Pull, diff: Diff, scope: Scope, head: 
     return replace(diff, files=tuple(rebuilt.get(file.path, file) for file in diff.files))
 
 
-def _file_change(entry: Json) -> FileChange:
+async def _tree(api: Api, commit: str) -> Json:
+    return (await api.get(f"git/trees/{commit}", recursive=1))["tree"]
+
+
+def _file_change(entry: Json, on_base: Mapping[str, str]) -> FileChange:
     path, status = entry["filename"], _STATUSES.get(entry["status"], "modified")
     old_path = entry.get("previous_filename", path) if status == "renamed" else path
     file = FileChange(path, old_path, status, entry["additions"], entry["deletions"])
@@ -178,7 +187,7 @@ def _file_change(entry: Json) -> FileChange:
     if entry["changes"]:
         return replace(file, unread=NO_PATCH)
     media_type = mimetypes.types_map.get(f".{suffix(path)}", "")
-    if entry["sha"] == EMPTY_BLOB or status == "renamed":
+    if entry["sha"] in (EMPTY_BLOB, on_base.get(old_path, EMPTY_BLOB)):
         return file
     if media_type.startswith(("image/", "audio/", "video/", "font/")):
         return replace(file, binary=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import quote
 
 from demur.errors import HostError, Refused
+from demur.findings import short_hash
 from demur.hosts.github.api import Api, Json
 from demur.hosts.github.conversation import Conversation, Thread
 from demur.records import Finding
@@ -24,23 +25,21 @@ def new_comment(report: Report, finding: Finding) -> Json:
     comment = {"path": finding.path, "line": finding.end_line, "side": finding.side}
     if finding.start_line < finding.end_line:
         comment |= {"start_line": finding.start_line, "start_side": finding.side}
-    return comment | {"body": _body(report, finding, "new")}
+    return comment | {"body": f"{_tag(finding)}\n{inline_body(report, finding)}"}
 
 
 async def update_threads(
     conversation: Conversation, threads: dict[str, Thread], report: Report
 ) -> None:
     """A failure here is made good by the next run, and the review itself is already right."""
-    findings = [each for each in (*report.findings, *report.closed) if each.id in threads]
-    behind = [each for each in findings if _is_behind(threads[each.id], each)]
-    for finding in behind[:MAX_EDITS]:
-        thread = threads[finding.id]
-        still_new = finding.status == "open" and _state(thread)[0] == "new"
-        body = _body(
-            report, finding.changed(replacement=""), "new" if still_new else finding.status
-        )
+    pairs = ((x, threads[x.id]) for x in (*report.findings, *report.closed) if x.id in threads)
+    behind = [
+        (x, thread) for x, thread in pairs if not thread.first.body.startswith(_tag(x, thread))
+    ]
+    for finding, thread in behind[:MAX_EDITS]:
+        body = inline_body(report, finding.changed(replacement=""))
         with suppress(HostError):
-            await conversation.edit_inline(thread.first, body)
+            await conversation.edit_inline(thread.first, f"{_tag(finding, thread)}\n{body}")
             if finding.status != "open" and thread.can_resolve and not thread.resolved:
                 await conversation.resolve(thread)
 
@@ -50,7 +49,7 @@ async def dismissals(api: Api, threads: dict[str, Thread]) -> dict[str, str]:
     resolvers = {
         finding: thread.resolved_by
         for finding, thread in threads.items()
-        if thread.resolved and thread.resolved_by and _state(thread)[0] == "new"
+        if thread.resolved and thread.resolved_by and _state(thread) in ("open", "dismissed")
     }
     writers = {login for login in sorted(set(resolvers.values())) if await can_write(api, login)}
     return {finding: login for finding, login in resolvers.items() if login in writers}
@@ -60,22 +59,20 @@ async def can_write(api: Api, login: str) -> bool:
     try:
         answer = await api.get(f"collaborators/{quote(login, safe='')}/permission")
     except Refused as error:
-        if error.status not in (403, 404):
+        if error.status not in (403, 404) or "rate limit" in str(error).lower():
             raise
         return False
     return answer["permission"] in ("admin", "write")
 
 
-def _state(thread: Thread) -> tuple[str, ...]:
+def _state(thread: Thread) -> str:
     tag = _TAG.match(thread.first.body)
-    return tag.groups()[1:] if tag else ()
+    return tag[2] if tag else ""
 
 
-def _is_behind(thread: Thread, finding: Finding) -> bool:
-    status, severity = _state(thread)
-    return ("open" if status == "new" else status, severity) != (finding.status, finding.severity)
-
-
-def _body(report: Report, finding: Finding, state: str) -> str:
-    tag = f"<!-- demur-finding {finding.id} {state} {finding.severity} -->"
-    return f"{tag}\n{inline_body(report, finding)}"
+def _tag(finding: Finding, thread: Thread | None = None) -> str:
+    """The state "reopened" marks a thread that is still resolved from its finding's fix."""
+    stale = thread and thread.resolved and _state(thread) not in ("open", "dismissed")
+    state = "reopened" if stale and finding.status == "open" else finding.status
+    content = short_hash(finding.severity, finding.title, *finding.also)
+    return f"<!-- demur-finding {finding.id} {state} {content} -->"
