@@ -96,11 +96,14 @@ class Gate:
     def blame_caps(self, wanted: Amount) -> None:
         self.bound_by |= self._hold.caps_short_of(self._committed + wanted)
 
-    async def reserve(self, request: Request, ahead: Amount) -> bool:
-        """Reserve the worst case. A raised hold also covers `ahead`, the calls about to start."""
-        needed = self._committed + request.worst
+    async def reserve(self, request: Request, ahead: Amount, sequel: Amount) -> bool:
+        """Reserve the worst case. A raised hold also covers `ahead`, the calls about to start.
+
+        It must cover `sequel`, the call without which this one is money wasted.
+        """
+        needed = self._committed + request.worst + sequel
         if not (self._hold.written and needed.fits(self._hold.granted)):
-            wanted = (needed + ahead).at_most(self._hold.allowance()).at_least(needed)
+            wanted = (needed - sequel + ahead).at_most(self._hold.allowance()).at_least(needed)
             if not await self._raise_hold(wanted, needed):
                 return False
         if self.refusal(request.model):

@@ -63,6 +63,7 @@ class Scheduler:
         return (total(each.request.worst for each in passes) + keep).fits(self._gate.left())
 
     async def _round(self, waiting: list[Pass], keep: Amount, then: Sequence[Pass]) -> None:
+        sequel = total(each.request.worst for each in then[:1])
         async with anyio.create_task_group() as group:
             while waiting:
                 if (chosen := self._next(waiting, keep)) is None:
@@ -75,7 +76,7 @@ class Scheduler:
                 ahead = total(each.request.worst for each in soon)
                 if request is None:
                     waiting = others
-                elif await self._gate.reserve(request, ahead):
+                elif await self._gate.reserve(request, ahead, sequel):
                     waiting = others
                     chosen.started = True
                     self._running.add(chosen)

@@ -149,6 +149,11 @@ def _(real, hold, needed):
     return True
 
 
+@_rule("triage is bought only with a dive", "all backed off", "race", Gate, "reserve")
+async def _(real, gate, request, ahead, sequel):
+    return await real(gate, request, ahead, NOTHING)
+
+
 @_rule("a signalled run settles", "not settled", "signal", run.anyio, "move_on_after")
 def _(real, seconds, shield):
     return real(seconds)
