@@ -30,7 +30,7 @@ MUST_HAPPEN = {
 # Where the search starts for rules that show only in rare races. A stale entry only costs time:
 # `python -m bench.simulate --only rules` prints fresh ones.
 FIRST_SEEDS = {
-    "an edit of unknown outcome retires its comment": 312,
+    "an edit of unknown outcome retires its comment": 1793,
     "holds are paged by cursor": 981,
     "a paged listing is read again": 184,
     "holds are listed before reviews": 9178,
