@@ -153,6 +153,7 @@ class Gate:
                 stage=request.purpose.stage,
                 lens=request.purpose.lens,
                 subject=request.purpose.subject,
+                provider=request.model.provider,
                 model=name,
                 usage=usage,
                 usd=billed.usd,

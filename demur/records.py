@@ -44,6 +44,7 @@ class Call(Stored):
     at: AwareDatetime
     stage: str
     lens: str = ""
+    provider: str = ""
     model: str
     usage: Usage | None = None  # None: never reported, so charged at the whole reservation
     usd: Money
