@@ -203,3 +203,13 @@ def test_a_rename_with_no_patch_hides_no_edit(world, edit, conclusion):
     world.act()
 
     assert world.check.conclusion == conclusion
+
+
+@pytest.mark.parametrize("happened", [True, False])
+def test_a_rewrite_that_may_yet_land_is_not_built_upon(world, happened):
+    world.open(FILES)
+    world.act()
+    world.gh.fail("PUT", r"/reviews/", after_effect=happened)
+
+    assert world.act().status == 0
+    assert (len(world.reviews), len(world.pull.threads)) == (1 if happened else 2, 1)

@@ -1,7 +1,7 @@
 """A pull request as a run's host: its ledger, its review and its check."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 
@@ -60,12 +60,11 @@ class GitHubHost(CommentStore):
         announced = threaded.union(*(digest.announced for _, digest in digests))
         new = [finding for finding in report.findings if finding.id not in announced]
         if digests and not new and _adds_nothing(report.digest, digests[-1][1]):
-            # Writing the same body twice does no harm, and failing that a new review will do.
-            for _ in range(ATTEMPTS):
-                with suppress(HostError):
-                    return await self._conversation.edit_review(
-                        digests[-1][0], self._body(report, threaded)
-                    )
+            # An edit that may yet land would undo later ones, so failing it, a new review follows.
+            rewrite = self._conversation.edit_review(digests[-1][0], self._body(report, threaded))
+            with suppress(Refused):
+                if await self._lands(rewrite, report):
+                    return
         inline = [x for x in new if x.anchored and x.path not in self.unanchorable]
         try:
             await self._post(report, threaded, inline[: self.most_inline], self.head)
@@ -81,14 +80,20 @@ class GitHubHost(CommentStore):
         body = self._body(report, threaded.union(finding.id for finding in inline))
         comments = [threads.new_comment(report, finding) for finding in inline]
         for _ in range(ATTEMPTS):
-            with suppress(UnknownOutcome):
-                return await self._conversation.review(body, commit, comments)
-            for pause in LOOK_PAUSES:
-                await anyio.sleep(pause)
-                reviews = (await self._conversation.listing("reviews")).reviews
-                if any(getattr(self.marker_of(x), "run", "") == report.digest.run for x in reviews):
-                    return None
+            if await self._lands(self._conversation.review(body, commit, comments), report):
+                return
         raise HostError("GitHub kept failing to take the review")
+
+    async def _lands(self, write: Awaitable[None], report: Report) -> bool:
+        with suppress(UnknownOutcome):
+            await write
+            return True
+        for pause in LOOK_PAUSES:
+            await anyio.sleep(pause)
+            reviews = (await self._conversation.listing("reviews")).reviews
+            if any(getattr(self.marker_of(x), "run", "") == report.digest.run for x in reviews):
+                return True
+        return False
 
     def _digests(self) -> list[tuple[Post, Digest]]:
         pairs = ((post, self.marker_of(post)) for post in self.listing.reviews)

@@ -1,0 +1,10 @@
+BEGIN TRANSACTION;
+CREATE TABLE runs (
+    id TEXT PRIMARY KEY, repository TEXT NOT NULL, subject TEXT NOT NULL, month TEXT NOT NULL,
+    record TEXT NOT NULL
+);
+INSERT INTO "runs" VALUES('46f86b9c75fa9403','/shop','feature','2027-01','{"id":"46f86b9c75fa9403","revision":3,"started":"2027-01-02T13:15:41.642599Z","ended":"2027-01-02T13:15:41.670636Z","calls":[{"at":"2027-01-02T13:15:41.650295Z","stage":"triage","provider":"loop","model":"cheap","usage":[404,12,0,0,0],"usd":"0.0000464","tokens":416,"reserved_usd":"0.00446775"},{"at":"2027-01-02T13:15:41.661294Z","stage":"deep dive","lens":"correctness","provider":"loop","model":"deep","usage":[743,128,0,0,0],"usd":"0.002766","tokens":871,"reserved_usd":"0.0927375"},{"at":"2027-01-02T13:15:41.666820Z","stage":"verify","provider":"loop","model":"deep","usage":[532,30,0,0,0],"usd":"0.001364","tokens":562,"reserved_usd":"0.090635"}],"memory":{"reviewed":{"37a5cafb9f379b679fd85de7":["79dc007b"],"8b3270af4da9a7f1027a6541":["79dc007b"]},"findings":[{"id":"d47dae","revision":1,"severity":"blocker","lens":"correctness","title":"Divides by zero","detail":"With an empty cart it fails: Divides by zero.","path":"cart.py","start_line":1,"end_line":1,"quote":"mean = sum(prices) / len(prices)  # BUG blocker: Divides by zero","check":"confirmed","sites":{"889a46b1":"mean = sum(prices) / len(prices)  # BUG blocker: Divides by zero"},"seen":"11dbc63a"},{"id":"d92d2d","revision":1,"severity":"warning","lens":"correctness","title":"Indexes an empty list","detail":"With an empty cart it fails: Indexes an empty list.","path":"first.py","start_line":1,"end_line":1,"quote":"first = prices[0]  # BUG warning: Indexes an empty list","check":"confirmed","sites":{"5d79a4c8":"first = prices[0]  # BUG warning: Indexes an empty list"},"seen":"11dbc63a"}],"settings":{"summary":{"value":"Changes the shop.","at":"2027-01-02T13:15:41.660501Z"}}}}');
+CREATE INDEX runs_by_subject ON runs (repository, subject);
+CREATE INDEX runs_by_month ON runs (repository, month);
+COMMIT;
+PRAGMA user_version = 1;
