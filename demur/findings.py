@@ -43,6 +43,15 @@ class Findings:
         if (after := before.changed(**fields)) != before:
             self._known[finding_id] = after.changed(revision=before.revision + 1)
 
+    def refute(self, finding_id: str, version: str) -> None:
+        """A refutation speaks of the code as it is now: what held before can still come back."""
+        before = self._stored.get(finding_id)
+        if before and before.status != "refuted" and (before.check or before.status == "fixed"):
+            fixed = before.changed(status="fixed", cure=before.cure or (version,))
+            self.update(finding_id, **fixed.model_dump(exclude={"revision"}))
+        else:
+            self.update(finding_id, status="refuted")
+
     def add(self, finding: Finding) -> None:
         self.merge()
         _add(self._known, finding)
@@ -96,8 +105,13 @@ def _outranks(finding: Finding, other: Finding) -> bool:
 
 
 def _absorbs(old: Finding, new: Finding) -> bool:
+    if old.lens != LINT and old.status == "fixed":
+        # It must stay itself to reopen, so only the same claim may take its place.
+        is_back = old.quote == new.quote or (old.path == new.path and not old.anchored)
+        return is_back and _similar(old.title, new.title) and not _outranks(old, new)
     if old.path != new.path or old.status == "duplicate":
-        return False
+        is_adrift = old.status == "open" and not old.anchored and bool(old.sites)
+        return is_adrift and _similar(old.title, new.title)
     if (old.status == "dismissed" or old.lens == LINT) and _outranks(new, old):
         return False
     distance = max(old.start_line - new.end_line, new.start_line - old.end_line)
@@ -105,7 +119,7 @@ def _absorbs(old: Finding, new: Finding) -> bool:
     if old.lens == LINT:
         telling = {word for word in _words(old.title) if len(word) > TELLING_LETTERS}
         return overlaps and old.status != "fixed" and bool(telling & _words(new.title))
-    if overlaps and (old.anchored or is_open):
+    if overlaps and (old.anchored or (is_open and not _outranks(old, new))):
         return True
     # One answer may rightly report the same mistake on several lines.
     same_answer = old.lens == new.lens and old.seen == new.seen and old.revision == 0

@@ -13,6 +13,8 @@ def carry(case: Case) -> None:
     # Open ones first: two findings that quote alike must not both land on one line.
     for finding in sorted(case.findings.all(), key=lambda each: each.status != "open"):
         place = case.locator.follow(finding, taken)
+        if finding.status == "fixed":  # another finding may have come to its lines since
+            place = place or case.locator.follow(finding)
         if not (place or case.assignment.continues):
             case.findings.forget(finding.id)
         elif finding.lens == LINT:

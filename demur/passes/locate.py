@@ -14,7 +14,6 @@ from demur.records import Finding
 MAX_QUOTE_LINES = 8
 MAX_QUOTE_CHARS = 600
 DISTINCTIVE_CHARS = 16
-MAX_SITES = 8
 # `render` spells these out, and here they count as white space.
 _SPELLED_BREAKS = re.compile(r"\\u(000[b-d]|001[c-e]|0085|202[89])")
 
@@ -53,8 +52,7 @@ class Place:
     def seen_in(self, finding: Finding) -> dict[str, Any]:
         """The fields of a finding that has been seen to hold here."""
         fields = self.fields()
-        sites = finding.sites | {self.site: fields["quote"]}
-        return fields | {"sites": dict(list(sites.items())[-MAX_SITES:])}
+        return fields | {"sites": finding.sites | {self.site: fields["quote"]}}
 
     def fields(self) -> dict[str, Any]:
         """Where a finding here stands."""

@@ -28,6 +28,13 @@ def note_what_is_new(case: Case, finding: Finding) -> None:
         case.findings.update(finding.id, unseen=tuple(keys)[:MAX_UNSEEN])
 
 
+def take_silence(case: Case, finding: Finding) -> None:
+    """With no verdict it is taken to hold here, since the dives are told not to report it."""
+    if (place := case.locator.follow(finding)) and place.site not in finding.sites:
+        unseen = tuple(dict.fromkeys([*map(key_of, place.units), *finding.unseen]))
+        case.findings.update(finding.id, unseen=unseen, **place.seen_in(finding))
+
+
 def unseen_units(case: Case, finding: Finding) -> list[Unit]:
     return [unit for key in finding.unseen if (unit := case.locator.units.get(key))]
 

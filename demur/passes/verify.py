@@ -61,11 +61,14 @@ class Verifier:
         pairs = zip(batches, await collect_evidence(case, batches), strict=True)
         queries = [self._query(stage, batch, evidence) for batch, evidence in pairs]
         await case.scheduler.run(queries)
+        # One that a dive reopens after its recheck is a new claim, to be verified like any other.
+        self._asked |= {x.id for x in findings} & {x.id for x in case.findings.open()}
         for batch, query in zip(batches, queries, strict=True):
-            self._asked.update(each.id for each in batch)
             if not query.answered:
                 cause = query.problem or "what is left under the cap does not pay for it"
                 case.journal.note(f"{query.request.purpose}: no verdict: {cause}")
+                for finding in batch if stage == "recheck" else ():
+                    recheck.take_silence(case, finding)
         return sum(query.started for query in queries)
 
     def _query(self, stage: str, findings: list[Finding], evidence: Evidence) -> Query[Answer]:
@@ -91,7 +94,7 @@ class Verifier:
                 if isinstance(verdict, Recheck):
                     recheck.take_verdict(case, finding, verdict, units)
                 elif verdict.verdict == "refuted":
-                    case.findings.update(finding.id, status="refuted")
+                    case.findings.refute(finding.id, case.locator.version)
                 else:
                     case.findings.update(finding.id, check=verdict.verdict)
 

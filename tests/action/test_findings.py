@@ -145,15 +145,94 @@ def test_a_similar_title_nearby_does_not_swallow_another_blocker(world, dismisse
     assert "on order" in world.body
 
 
-@pytest.mark.parametrize("cured", ["", "  # CURES Divides by zero"])
-def test_another_defect_on_a_findings_lines_is_shown_in_its_thread(blocked, cured):
-    blocked.provider.answer = also_claiming(
-        reviewer.claim("cart.py", 16, BLOCKER, "blocker", "Charges twice")
-    )
+@pytest.mark.parametrize(("cured", "threads"), [("", 1), ("  # CURES Divides by zero", 2)])
+def test_another_defect_on_a_findings_lines_is_shown(blocked, cured, threads):
+    later = reviewer.claim("cart.py", 16, BLOCKER, "blocker", "Charges twice")
+    blocked.provider.answer = also_claiming(later)
 
     assert verdict_after(blocked, cart(f"{BLOCKER}\ncharge(mean){cured}")) == "failure"
-    assert "Charges twice" in blocked.pull.threads[0].body
+    assert len(blocked.pull.threads) == threads
+    assert "Charges twice" in blocked.pull.threads[-1].body
     assert "Charges twice" in blocked.body
+
+
+def test_a_version_whose_recheck_failed_still_reopens_the_blocker(blocked):
+    blocked.provider.answer = failing_rechecks
+    verdict_after(blocked, cart(f"k = 1\n{BLOCKER}"))
+    blocked.provider.answer = without_repeats
+    assert verdict_after(blocked, cart("mean = 0")) == "success"
+
+    assert verdict_after(blocked, cart(f"k = 1\n{BLOCKER}")) == "failure"
+
+
+def test_the_oldest_of_many_faulty_versions_still_reopens_the_blocker(blocked):
+    for n in range(8):
+        verdict_after(blocked, cart(f"k = {n}\n{BLOCKER}"))
+    assert verdict_after(blocked, cart("mean = 0")) == "success"
+
+    assert verdict_after(blocked, cart(BLOCKER)) == "failure"
+
+
+@pytest.mark.parametrize("claim", [("warning", "Rounds badly"), ("blocker", "A bogus race")])
+def test_a_later_claim_on_a_fixed_blockers_line_does_not_erase_it(blocked, claim):
+    later = reviewer.claim("cart.py", 17, BLOCKER, *claim)
+    blocked.provider.answer = also_claiming(later)
+    assert (
+        verdict_after(blocked, cart(f"assert prices  # CURES Divides by zero\n{BLOCKER}"))
+        == "success"
+    )
+    blocked.provider.answer = without_repeats
+
+    assert verdict_after(blocked, cart(BLOCKER)) == "failure"
+
+
+def test_a_blocker_moved_during_a_failed_recheck_stays_one_finding(blocked):
+    blocked.provider.answer = failing_rechecks
+    verdict_after(blocked, {"cart.py": None, "stats.py": module("stats", bug=REWRITTEN)})
+    blocked.provider.answer = without_repeats
+
+    assert (blocked.act().outputs["blockers"], len(blocked.pull.threads)) == ("1", 1)
+
+
+def test_a_warning_at_a_fixed_blockers_line_number_does_not_block_for_good(blocked):
+    blocked.provider.answer = failing_rechecks
+    verdict_after(blocked, cart("log(prices)  # BUG warning: Logs too much"))
+    blocked.provider.answer = without_repeats
+
+    verdict_after(blocked, {})
+
+    assert verdict_after(blocked, {"b.py": "b = 1\n"}) == "success"
+
+
+def test_a_fixed_blocker_that_returns_reworded_keeps_its_thread(blocked):
+    verdict_after(blocked, cart("mean = 0"))
+
+    assert verdict_after(blocked, cart(REWRITTEN)) == "failure"
+    assert len(blocked.pull.threads) == 1
+
+
+def test_a_refuted_repeat_on_guarded_code_does_not_erase_the_blocker(blocked):
+    def refuting(request):
+        if reviewer.kind_of(request) == "verify":
+            return {"finding_1": {"reason": "Guarded.", "verdict": "refuted"}}
+        return reviewer.review(request)
+
+    blocked.provider.answer = refuting
+    assert (
+        verdict_after(blocked, cart(f"assert prices  # CURES Divides by zero\n{BLOCKER}"))
+        == "success"
+    )
+    assert blocked.act().spend == 0
+    blocked.provider.answer = without_repeats
+
+    assert verdict_after(blocked, cart(BLOCKER)) == "failure"
+
+
+def test_a_fixed_blocker_that_returns_in_another_file_keeps_its_thread(blocked):
+    verdict_after(blocked, cart("mean = 0"))
+    verdict_after(blocked, {"cart.py": None, "b.py": module("b", bug=BLOCKER)})
+
+    assert len(blocked.pull.threads) == 1
 
 
 def test_a_finding_in_surrounding_code_clears_when_its_cause_goes(world):
