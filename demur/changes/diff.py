@@ -3,7 +3,7 @@
 import codecs
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from demur.changes.hunks import changed_hunks, parse_patch
 from demur.changes.limits import MAX_FILES, Allowance
@@ -15,6 +15,7 @@ __all__ = ["changed_hunks", "parse_diff", "parse_patch"]
 # Every line of a hunk starts with a sign, so content cannot pose as any of these.
 _GIT_START = re.compile(rb"\ndiff --git ")
 _PLAIN_START = re.compile(rb"\n(?:--- .*\n\+\+\+ .*\n@@ |Binary files .* differ)")
+_ONLY_IN = re.compile(rb"\nOnly in (.+?): ([^\r\n]+)")
 _COMBINED = re.compile(rb"\n(?:diff --cc |diff --combined |@@@ )")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _FIELD = re.compile(
@@ -28,6 +29,7 @@ _NO_FILE = "/dev/null"
 def parse_diff(data: bytes) -> Diff:
     data = _plain_bytes(data)
     starts = [found.start() + 1 for found in _GIT_START.finditer(data)]
+    lone_files = [] if starts else _ONLY_IN.findall(data)
     starts = starts or [found.start() + 1 for found in _PLAIN_START.finditer(data)]
     if not starts and data.strip():
         raise BadInput("the input holds no unified diff; make one with `git diff` or `diff -u`")
@@ -42,13 +44,22 @@ def parse_diff(data: bytes) -> Diff:
     for file in files.values():
         if file.status == "renamed" and file.old_path in edited:
             raise _changed_twice(file.old_path)
-    # `diff -r` without -N only mentions a file that one side lacks.
-    return Diff(tuple(files.values()), len(starts[MAX_FILES:]) + data.count(b"\nOnly in "))
+    for file in starmap(_lone_file, lone_files[:MAX_FILES]):
+        files.setdefault(file.path, file)
+    return Diff(tuple(files.values()), len(starts[MAX_FILES:]) + len(lone_files[MAX_FILES:]))
+
+
+def _lone_file(folder: bytes, name: bytes) -> FileChange:
+    path = b"/".join([*filter(None, folder.split(b"/")[1:]), name]).decode(errors="replace")
+    cause = "it is on one side only, and `diff -r` shows such a file only with -N"
+    return FileChange(path, path, "modified", 0, 0, unread=cause)
 
 
 def _plain_bytes(data: bytes) -> bytes:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]:
         raise BadInput("the diff is UTF-16 or binary; save it with `git diff --output=FILE`")
+    if b"\r" in data.strip() and b"\n" not in data.strip():
+        raise BadInput("the diff's lines end in a bare CR; save it with `git diff --output=FILE`")
     data = b"\n" + data.removeprefix(codecs.BOM_UTF8)
     if b"\n\x1b[" in data:
         data = _COLOUR.sub(b"", data)

@@ -10,6 +10,8 @@ from demur.errors import BadInput
 
 CONTEXT = 3
 _HEADER = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@ ?(.*)")
+_MAIL_END = re.compile(r"--\s*|-{14}\d.*")  # a signature, or the boundary after an attachment
+_WORD_DIFF = "is not a diff of lines: make it without --word-diff or --color-words"
 
 
 def parse_patch(patch: str) -> tuple[Hunk, ...]:
@@ -24,7 +26,7 @@ def parse_patch(patch: str) -> tuple[Hunk, ...]:
             hunks.append(_read_hunk(row, rows))
         elif in_trailer or not row.strip() or row.startswith("\\"):
             continue
-        elif row.startswith(("+", "-", " ")) and row.rstrip() != "--":
+        elif row.startswith(("+", "-", " ")) and not _MAIL_END.fullmatch(row):
             raise BadInput("a hunk has more lines than its @@ header says")
         else:
             in_trailer = True
@@ -49,7 +51,8 @@ def _read_hunk(header: str, rows: Iterator[str]) -> Hunk:
     old_end, new_end = old + old_count, new + new_count
     lines = []
     while old < old_end or new < new_end:
-        row = next(rows, "end")
+        if (row := next(rows, None)) is None:
+            raise BadInput(f"the hunk at line {found[3]} is truncated")
         sign = row[:1] or " "  # editors and mail strip the space from a blank context line
         if sign == "\\":
             continue
@@ -57,7 +60,12 @@ def _read_hunk(header: str, rows: Iterator[str]) -> Hunk:
         old += sign != "+"
         new += sign != "-"
         if sign not in "+- " or old > old_end or new > new_end:
-            raise BadInput(f"the hunk at line {found[3]} is truncated, or was edited by hand")
+            break
+    has_changes = any(line.sign in "+-" for line in lines)
+    is_whole = (old, new) == (old_end, new_end) and all(line.sign in "+- " for line in lines)
+    if not (has_changes and is_whole):
+        cause = "is truncated, or was edited by hand" if has_changes else _WORD_DIFF
+        raise BadInput(f"the hunk at line {found[3]} {cause}")
     return Hunk(found[5], tuple(lines))
 
 

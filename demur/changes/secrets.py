@@ -46,13 +46,22 @@ _TOKENS = [
     for kind, prefix, rest in _TOKEN_FORMATS
 ]
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"']{0,100}+:([^\s/@\"']{3,200}+)@[\w\[]")
+_NAME_END = r"""(?:[_-]?(?:key|base|value)){0,2}["'\]]{0,2}"""
+_ASSIGNS = r"(?::[ &]{0,2}\w{1,12}(?= =))?[ \t]{0,20}(?::=|=>|[=:])[ \t]{0,20}"
+_QUOTED = r"""[bru]?["'`]([^\s"'`]{8,}+)(?:["'`]|$)"""
+_BARE = r"([\w+/~!@%^*-]{10,300}+={0,2})"
+# Where code seldom has anything but a literal.
 _VALUE = re.compile(
-    r"""(?:[_-]?(?:key|base|value)){0,2}["'\]]{0,2}(?::[ &]{0,2}\w{1,12}(?= =))?[ \t]{0,20}"""
-    r"""(?::=|=>|[=:])[ \t]{0,20}"""
-    r"""(?:[bru]?["'`]([^\s"'`]{8,}+)(?:["'`]|$)"""
-    r"""|([\w+/~!@%^*-]{10,300}+={0,2})(?=[ \t]*+(?:$|#)|[&"']|;\w))""",
+    rf"""{_NAME_END}(?:{_ASSIGNS}(?:{_QUOTED}|{_BARE}(?=[ \t]*+(?:$|#)|[&"']|;\w))"""
+    rf"|={_BARE}[ \t]|>{_BARE}</)",
     re.MULTILINE,
 )
+# Where it often has a name or an expression: the next argument, a default, the next word.
+_NEARBY_VALUE = re.compile(
+    rf"""{_NAME_END}(?:{_ASSIGNS}|(?:,|\)? (?:\|\||\?\?|or))\s{{0,40}}(?=["'`])|[ \t]{{1,20}})"""
+    rf"""(?:{_QUOTED}|([\w+/~!@%^*.$-]{{12,300}}+={{0,2}})(?=[\s;,}})&"']|$))"""
+)
+_ANY_KEY = re.compile(r"key(?<=[_-]key)(?<!public.key)(?<!pub.key)(?<!cache.key)(?<!host.key)")
 _NAMES = [
     re.compile(name)
     for name in (
@@ -70,6 +79,9 @@ _AUTHORIZATION = re.compile(r"b(?:earer ([\w+/=.~-]{20,})|asic ([\w+/]{16,}+=*)(
 _PLACEHOLDER = re.compile(r"example|placeholder|changeme|dummy|your[_-]|xxxx|\*\*\*", re.IGNORECASE)
 _TEMPLATE = re.compile(r"^[$%<\[]|[{}]|\$\(|://")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{4,}")
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_SHORTEST_MEAN_RUN_OF_A_NAME = 3.5
+_STRETCH = re.compile(r"[^_.:/-]{12}")
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{40}|\b(?:MI|b3Blb)[A-Za-z0-9+/]{18}")
 _KEY_PART = re.compile(r"(?:\\n|(?<![A-Za-z0-9+/\\]))([A-Za-z0-9+/]{2,}+={0,2})")
@@ -121,12 +133,17 @@ def _find(text: str) -> Iterator[_Found]:
         if not _is_stand_in(match[1]) and match[1].lower() not in ("pass", "password", "secret"):
             yield _Found(*match.span(1), "password in a URL", certain=False)
     lowered = text.encode("ascii", "replace").decode().lower()  # keeps every offset
-    names = (name for pattern in _NAMES for name in pattern.finditer(lowered))
-    assigned = filter(None, (_VALUE.match(lowered, name.end()) for name in names))
-    for match in (*assigned, *_AUTHORIZATION.finditer(lowered)):
-        start, stop = match.span(match.lastindex or 0)
-        if _looks_random(text[start:stop]):
-            yield _Found(start, stop, "password or token", certain=False)
+    names = [name.end() for pattern in _NAMES for name in pattern.finditer(lowered)]
+    keys = [name.end() for name in _ANY_KEY.finditer(lowered)]
+    for matches, is_secret in (
+        ((_VALUE.match(lowered, end) for end in names), _looks_random),
+        (_AUTHORIZATION.finditer(lowered), _looks_random),
+        ((_NEARBY_VALUE.match(lowered, end) for end in names + keys), _looks_generated),
+    ):
+        for match in filter(None, matches):
+            start, stop = match.span(match.lastindex or 0)
+            if is_secret(text[start:stop]):
+                yield _Found(start, stop, "password or token", certain=False)
     if "PRIVATE KEY" in text:
         yield from _private_keys(text)
 
@@ -146,6 +163,13 @@ def _looks_random(value: str) -> bool:
     if digits:
         return not value.isdigit() and (digits > 2 or in_words < 0.6)
     return len(value) >= 20 and value.isalpha() and in_words < 0.7
+
+
+def _looks_generated(value: str) -> bool:
+    """Stricter: a long stretch with no separator, and letter case or digits that keep changing."""
+    runs = _RUN.findall(value)
+    is_choppy = sum(map(len, runs)) < _SHORTEST_MEAN_RUN_OF_A_NAME * len(runs)
+    return is_choppy and bool(_STRETCH.search(value)) and _looks_random(value)
 
 
 def _private_keys(text: str) -> Iterator[_Found]:

@@ -89,7 +89,7 @@ def test_each_way_git_writes_a_diff_reads_alike(git, command):
     assert parse_diff(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n")) == clean
 
 
-def test_plain_recursive_diff_is_read_and_files_it_only_mentions_are_counted():
+def test_plain_recursive_diff_is_read_and_files_it_only_mentions_are_named():
     diff = parse_diff(
         b"diff -ru old/x.c new/x.c\n--- old/x.c\t2024-01-01 10:00:00\n+++ new/x.c\t2024-01-02\n"
         b"@@ -1 +1 @@\n-a\n+b\nOnly in new: y.c\nBinary files old/z.png and new/z.png differ\n"
@@ -97,8 +97,11 @@ def test_plain_recursive_diff_is_read_and_files_it_only_mentions_are_counted():
     assert [(f.path, f.added, f.binary) for f in diff.files] == [
         ("x.c", 1, False),
         ("z.png", 0, True),
+        ("y.c", 0, False),
     ]
-    assert diff.unlisted == 1
+    [unread] = prepare(diff, Scope()).unread
+    assert (unread.path, diff.unlisted) == ("y.c", 0)
+    assert "-N" in unread.cause
 
 
 @pytest.mark.parametrize(
@@ -198,3 +201,22 @@ def test_computed_hunks_match_a_patch_of_scattered_edits():
     new = [f"other {n}" if n % 100 in (0, 7, 15) else line for n, line in enumerate(old)]
     (file,) = parse_diff(edit("a", old, new).encode()).files
     assert changed_hunks("\n".join(old), "\n".join(new)) == file.hunks
+
+
+def test_a_mails_message_and_attachment_boundary_are_not_part_of_the_change():
+    mail = b"Subject: fix\n\nOnly in tests: a fix\n" + CLEAN + b"\n--------------2.39.5--\n\n"
+    assert parse_diff(mail) == parse_diff(CLEAN)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [b"def f():\n  x = [-1-]{+2+}\n", b"  a\n  x = \x1b[31m1\x1b[m\x1b[32m2\x1b[m\n"],
+)
+def test_a_word_diff_is_refused_as_one(rows):
+    with pytest.raises(BadInput, match="--word-diff or --color-words"):
+        parse_diff(b"--- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n" + rows)
+
+
+def test_bare_cr_line_ends_are_named():
+    with pytest.raises(BadInput, match="bare CR"):
+        parse_diff(CLEAN.replace(b"\n", b"\r"))

@@ -40,6 +40,24 @@ KEY = [BEGIN, *BODY, END]
         ("secret_key_base: {}", hashlib.sha256(b"").hexdigest()),
         ('password := "{}"', "Tr0ub4" + "dor&3"),
         ("Authorization: Bearer {}", noise(40)),
+        *(
+            (template, noise(20))
+            for template in (
+                "  -e DB_PASSWORD={} \\",
+                'os.environ.get("API_KEY", "{}")',
+                'process.env.API_KEY || "{}"',
+                "export API_KEY={} && make",
+                "TOKEN={};",
+                "mysql --password={} -h db",
+                "{{token: {}, a: b}}",
+                "ENV API_KEY {}",
+                "<password>{}</password>",
+                'headers.set("x-api-key", "{}")',
+                'AZURE_OPENAI_KEY="{}"',
+                "api_key = {} // production",
+            )
+        ),
+        ("DISCORD_TOKEN={}", f"{noise(24)}.{noise(6)}.{noise(27)}"),
     ],
 )
 def test_only_the_secret_is_masked(template, secret):
@@ -52,6 +70,10 @@ def test_only_the_secret_is_masked(template, secret):
         'token = os.environ["GITHUB_TOKEN"]',
         "password = self.hashed_password_v2",
         "token = base64EncodedToken",
+        "parse(token=self.next_token2, private_key: Ed25519PrivateKey, secret=x509_v3_ctx);",
+        'FIELDS = ["token", "oauth2_v3_client"]',
+        'URL_KEY = "spring.r2dbc.h2.url"',
+        f'PUBLIC_KEY = "{noise(32)}"',
         'SECRET_NAME = "payments-db-credentials"',
         'token = "access_token"',
         'password: "${{ secrets.DB_PASSWORD }}"',
