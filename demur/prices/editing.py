@@ -1,6 +1,7 @@
-"""Imports into the price book. Periods are added and ended; no price or comment is rewritten."""
+"""Imports into the price book. No comment, and no price that has applied, is rewritten."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
@@ -13,7 +14,7 @@ from demur.prices.book import Period, parse_book, plain_name
 
 Change = Literal["added", "changed", "renewed", "unchanged"]
 
-NEW_BOOK = b"# Prices per million tokens, by period. `demur prices import` only ever adds to it.\n"
+NEW_BOOK = b"# Prices per million tokens, by period. `demur prices import` keeps its history.\n"
 
 
 class BookEditor:
@@ -22,18 +23,14 @@ class BookEditor:
         self.periods = list(parse_book(data, name))
         self._original = data
         self._document = tomlkit.parse(_text(data))
-        self._key = next((key for key in self._document if key.lower() == "prices"), "prices")
+        self._key = _spelling(self._document, "prices")
         self._tables: Any = self._document.get(self._key, tomlkit.aot())
         if not isinstance(self._tables, AoT):
             raise BadConfig(f"{name}: to import, write each period under a [[prices]] heading")
 
     def record(self, listed: Period, now: datetime) -> Change:
         """Make `listed` the imported price from its start until any later period."""
-        series = {
-            index: period
-            for index, period in enumerate(self.periods)
-            if period.imported_at and plain_name(period.name) == plain_name(listed.name)
-        }
+        series = self._imported(listed.name)
         index = next((i for i, period in series.items() if period.covers(listed.start)), None)
         if index is None:
             later = [period.start for period in series.values() if period.start > listed.start]
@@ -57,6 +54,21 @@ class BookEditor:
         )
         return "changed"
 
+    def correct_future(self, listed: Sequence[Period], now: datetime) -> Iterator[Period]:
+        """Give each imported period that has not begun the price that is now listed for it."""
+        for index, period in self._imported(listed[0].name).items():
+            begun = [each for each in listed if each.start <= period.start]
+            if period.start > now and begun and (terms := begun[-1].terms()) != period.terms():
+                for key, value in (terms | {"imported_at": now}).items():
+                    self._set(index, key, value)
+                for key in period.terms().keys() - terms.keys():
+                    del self._tables[index][_spelling(self._tables[index], key)]
+                kept = self.periods[index].model_dump(
+                    exclude_unset=True, exclude=set(period.terms())
+                )
+                self.periods[index] = Period.model_validate(kept | terms)
+                yield period
+
     def save(self) -> bytes:
         if self._key not in self._document:
             self._document[self._key] = self._tables
@@ -65,15 +77,22 @@ class BookEditor:
             raise BadConfig(f"{self._name} is laid out in a way that demur cannot safely edit")
         return data
 
-    def _set(self, index: int, key: str, instant: datetime) -> None:
+    def _imported(self, name: str) -> dict[int, Period]:
+        return {
+            index: period
+            for index, period in enumerate(self.periods)
+            if period.imported_at and plain_name(period.name) == plain_name(name)
+        }
+
+    def _set(self, index: int, key: str, value: object) -> None:
         table = self._tables[index]
         # tomlkit counts the comments above the next period as the end of this one.
         body, trailing = table.value.body, []
         while body[-1][0] is None:
             trailing.append(body.pop())
-        table[next((written for written in table if written.lower() == key), key)] = instant
+        table[_spelling(table, key)] = _written(value)
         body.extend(reversed(trailing))
-        self.periods[index] = self.periods[index].model_copy(update={key: instant})
+        self.periods[index] = self.periods[index].model_copy(update={key: value})
 
     def _append(self, listed: Period, **dates: object) -> None:
         fields = listed.model_copy(update=dates).model_dump(exclude_defaults=True)
@@ -92,6 +111,10 @@ def with_price_book(config: bytes, path: str) -> bytes:
         r"\A(?:(?:#.*\n)+\n|(?:#:.*\n)*)", lambda top: top[0] + key, _text(config), count=1
     )
     return _saved_like(config, text)
+
+
+def _spelling(table: Iterable[str], key: str) -> str:
+    return next((written for written in table if written.lower() == key), key)
 
 
 def _text(data: bytes) -> str:

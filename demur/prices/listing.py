@@ -10,6 +10,7 @@ from typing import Any
 
 from demur.config_values import read_instant
 from demur.errors import BadInput, MissingPrice
+from demur.presets import PRESETS
 from demur.prices.book import Period, bare_name, plain_name
 from demur.pricing import LONG_CONTEXT
 
@@ -63,14 +64,27 @@ class Listing:
             raise MissingPrice(f"the list's entry for {name} is malformed") from None
 
     def _key_of(self, name: str) -> str:
+        if plain_name(name) in self._keys:
+            return self._keys[plain_name(name)]
         # Prefixes are dropped, never swapped: another provider's price may be far lower.
-        parts = plain_name(name).split("/")
-        for candidate in ("/".join(parts[dropped:]) for dropped in range(len(parts))):
-            if candidate in self._keys:
-                return self._keys[candidate]
-        others = [key for key in self._entries if bare_name(key) == bare_name(name)]
-        hint = f", but has {', '.join(map(ascii, others[:5]))}" if others else ""
-        raise MissingPrice(f"the list does not have {name}{hint}")
+        provider, *parts = plain_name(name).split("/")
+        namesakes = [key for key in self._entries if bare_name(key) == bare_name(name)]
+        for shorter in ("/".join(parts[dropped:]) for dropped in range(len(parts))):
+            if key := self._keys.get(shorter):
+                is_own = self._entries[key].get("litellm_provider", provider) == provider
+                if is_own or (provider not in PRESETS and self._agree(namesakes)):
+                    return key
+        hint = f", but has {', '.join(map(ascii, namesakes[:5]))}: if one of them is right, "
+        hint += "import it with demur prices import --model"
+        raise MissingPrice(f"the list does not have {name}{hint * bool(namesakes)}")
+
+    def _agree(self, keys: list[str]) -> bool:
+        costs = [
+            (entry["input_cost_per_token"], entry.get("output_cost_per_token"))
+            for entry in map(self._entries.__getitem__, keys)
+            if entry.get("input_cost_per_token")
+        ]
+        return all(cost == costs[0] for cost in costs)
 
 
 def _period(key: str, entry: Entry, start: datetime) -> Period:

@@ -1,7 +1,7 @@
 """The one place that decides which price applies, for the estimate, the gate and the reports."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
@@ -115,12 +115,28 @@ def _distance(wanted: str, name: str) -> int:
     return LESS_PREFIX if wanted.endswith(f"/{name}") else OTHER_PREFIX
 
 
+def usable_for(name: str, periods: Iterable[Period]) -> list[Period]:
+    """Another provider's price serves only a model that has never had one, and never if it is 0."""
+
+    def is_own(spelling: str) -> bool:
+        return _distance(name, spelling) < OTHER_PREFIX
+
+    def is_lent(period: Period) -> bool:
+        prefixed = "/" in name and "/" in period.name
+        return prefixed and not is_own(period.name) and name not in period.aliases
+
+    named = [p for p in periods if bare_name(name) in map(bare_name, (p.name, *p.aliases))]
+    if any(is_own(period.name) for period in named):
+        named = [p for p in named if any(map(is_own, (p.name, *p.aliases)))]
+    return [p for p in named if p.input_price or p.output_price or not is_lent(p)]
+
+
 def _choose(name: str, periods: Sequence[Period], when: datetime) -> Period:
     def rank(period: Period) -> tuple[bool, bool, int]:
         by_alias = bare_name(period.name) != bare_name(name)
         return by_alias, period.imported_at is not None, _distance(name, period.name)
 
-    if not periods:
+    if not (periods := usable_for(name, periods)):
         raise MissingPrice(
             f"model {name} has no price: set input_price and output_price (USD per million "
             "tokens; 0 for a local model) in its table, or add it to the price book"

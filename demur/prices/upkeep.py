@@ -10,7 +10,7 @@ from demur.errors import MissingPrice
 from demur.prices.book import Period, bare_name
 from demur.prices.editing import BookEditor
 from demur.prices.listing import Listing
-from demur.prices.resolver import Prices, full_name
+from demur.prices.resolver import Prices, full_name, usable_for
 from demur.pricing import LONG_CONTEXT, PRICE_KEYS, Rates, cap_usd
 
 # The list holds binary floats, such as 3.0000000000000004e-07.
@@ -42,21 +42,26 @@ def import_prices(
         *(period.name for period in book.periods if period.imported_at),
         *also,
     ]
-    periods: dict[tuple[str, datetime], Period] = {}
+    series: dict[str, list[Period]] = {}
     unlisted = {}
     for name in dict.fromkeys(wanted):
         try:
-            periods |= {(p.name, p.start): p for p in listing.periods(name, start)}
+            listed = listing.periods(name, start)
+            series[listed[0].name] = listed
         except MissingPrice as error:
             unlisted[name] = str(error)
     outcomes = []
-    for period in periods.values():
-        announced = (f"from {period.start.isoformat()}",) if period.start > start else ()
-        outcomes.append(Outcome(period.name, book.record(period, now), announced))
-    in_book = {bare_name(name) for p in book.periods for name in (p.name, *p.aliases)}
-    priced = in_book | {bare_name(name) for name in entered}
+    for listed in series.values():
+        for period in book.correct_future(listed, now):
+            withdrawn = f"the price from {period.start.isoformat()} is no longer announced"
+            outcomes.append(Outcome(period.name, "changed", (withdrawn,)))
+        for period in listed:
+            announced = (f"from {period.start.isoformat()}",) if period.start > start else ()
+            outcomes.append(Outcome(period.name, book.record(period, now), announced))
+    in_config = {bare_name(name) for name in entered}
     for name, reason in unlisted.items():
-        is_priced = bare_name(name) in priced and name not in also
+        is_baseline = name not in map(full_name, models) and bare_name(name) in in_config
+        is_priced = (is_baseline or usable_for(name, book.periods)) and name not in also
         outcomes.append(Outcome(name, "unlisted" if is_priced else "unpriced", (reason,)))
     advice = ("its price in the config stands; delete that to use an imported one",)
     return outcomes + [Outcome(name, "entered", advice) for name in sorted(entered)]

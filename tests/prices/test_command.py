@@ -202,3 +202,18 @@ def test_a_failed_download_writes_nothing(demur, respx_mock, failure):
     with pytest.raises(BadInput, match=r"404|no route"):
         demur("import", "https://list.test/a")
     assert not BOOK.exists()
+
+
+@pytest.mark.parametrize("cost", [None, 3e-06])
+def test_an_announcement_that_is_withdrawn_or_amended_is_replaced(demur, cost):
+    future = "2099-01-01T00:00:00Z"
+    change = {"effective_at": future, "input_cost_per_token": 1e-07}
+    write_list(1e-06, scheduled_pricing=[change | {"cache_read_input_token_cost": 1e-08}])
+    demur("import", "list")
+    BOOK.write_text(BOOK.read_text() + "# ours\n")
+    write_list(1e-06, scheduled_pricing=[change | {"input_cost_per_token": cost}] if cost else [])
+    assert "is no longer announced" in demur("import", "list")[1]
+    assert input_prices(demur, "resolve", "gpt-x", "--at", future) == ["3.00" if cost else "1.00"]
+    assert "cached_input_price" not in BOOK.read_text()
+    assert BOOK.read_text().endswith("# ours\n")
+    assert "Wrote" not in demur("import", "list")[1]

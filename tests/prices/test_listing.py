@@ -106,3 +106,12 @@ def test_no_model_in_the_real_list_is_imported_below_its_listed_cost():
             assert rates.cost(Usage(input=1, output=1)) >= sum(listed), name
             compared += 1
     assert compared > 1000
+
+
+def test_a_prefix_is_dropped_only_for_the_same_provider_or_an_undisputed_price():
+    entries = {"m": costs(litellm_provider="deepseek"), "a/m": costs()}
+    assert periods(entries, "deepseek/m")[0].name == periods(entries, "own/m")[0].name == "m"
+    with pytest.raises(MissingPrice, match="does not have azure/m, but has 'm', 'a/m'"):
+        periods(entries, "azure/m")
+    with pytest.raises(MissingPrice, match="'b/m'"):
+        periods(entries | {"b/m": costs(5e-06)}, "own/m")

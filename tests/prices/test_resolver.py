@@ -142,3 +142,19 @@ def test_only_an_old_import_carries_a_notice():
     assert rates(period("gpt-x", 1, IMPORTED)).notice == ""
     assert rates(period("gpt-x", 1), when=later).notice == ""
     assert "imported on 2027-01-01" in rates(period("gpt-x", 1, IMPORTED), when=later).notice
+
+
+def test_a_price_of_0_is_never_lent_to_another_provider():
+    free = f'[[prices]]\nname = "ollama/gpt-x"\n{FREE}'
+    with pytest.raises(MissingPrice, match="azure/gpt-x has no price"):
+        price(free)
+    assert price(free + period("openai/gpt-x", 3, IMPORTED)) == 3
+    assert price(free.replace("ollama", "azure")) == 0
+
+
+@pytest.mark.parametrize("own", ["gpt-x", "azure/gpt-x"])
+def test_a_model_that_has_a_price_of_its_own_borrows_none(own):
+    other = period("groq/gpt-x", 1)
+    assert price(other + period(own, 7, IMPORTED)) == 7
+    with pytest.raises(MissingPrice, match="no price at"):
+        price(other + period(own, 7, "valid_until = 2027-01-01T00:00:00Z"))
