@@ -48,9 +48,11 @@ def schema_instruction(prompt: Prompt) -> str:
 def input_bound(prompt: Prompt) -> int:
     """No tokenizer makes more than one token of a byte, but some expand text by NFKC first."""
     parts = prompt.system, prompt.context, prompt.task, prompt.schema_name
+    # The schema may go in words and as a parameter, and a server may show the model both.
+    schemas = 2 * [schema_instruction(prompt)]
     return HIDDEN_INPUT_TOKENS + sum(
         max(len(_utf8(text)), len(_utf8(unicodedata.normalize("NFKC", text))))
-        for text in (*parts, schema_instruction(prompt))
+        for text in (*parts, *schemas)
     )
 
 

@@ -145,7 +145,8 @@ class Gate:
     def _settle(self, request: Request, reply: Reply) -> None:
         usage, rates, name = reply.usage, request.rates, request.model.name
         priced = Amount(rates.cost(usage), sum(usage)) if usage else request.worst
-        billed = priced.at_least(Amount(reply.reported_usd or Decimal(0)))
+        charged = max(priced.usd * reply.price_multiple, reply.reported_usd or Decimal(0))
+        billed = Amount(charged, priced.tokens)
         self._committed += billed - request.worst
         self._journal.calls.append(
             Call(

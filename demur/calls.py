@@ -48,6 +48,7 @@ class Reply:
     usage: Usage | None = None
     unbilled: bool = False  # known to have cost nothing; otherwise no usage means the worst case
     reported_usd: Decimal | None = None
+    price_multiple: int = 1  # for a dearer service tier than the prices are for
     retry_after: float | None = None
 
 

@@ -97,10 +97,6 @@ class Models(Table):
     triage: Model | None = None
     verify: Model | None = None
 
-    def for_stage(self, stage: Stage) -> Model | None:
-        """The stage's own model, else the deep one. The free stage has none."""
-        return None if stage == "lint" else self.configured().get(stage, self.deep)
-
     def configured(self) -> dict[str, Model]:
         """The models that have a table of their own, by stage."""
         return {stage: model for stage, model in self if model}

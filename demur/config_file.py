@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from demur.config import BUILT_IN_LENSES, Config
 from demur.errors import BadConfig
-from demur.presets import PRESETS, key_variable
+from demur.presets import PRESETS, is_at_xai, key_variable
 from demur.prices.book import parse_book
 from demur.prices.resolver import Prices
 from demur.toml_file import list_problems, read_toml, suggest
@@ -82,7 +82,10 @@ def _model_problems(config: Config) -> Iterator[str]:
                 f"[providers.{model.provider}] table: "
                 + suggest(model.provider, [*config.providers, *PRESETS])
             )
-        if settings and not settings.ceiling_bounds_reasoning and model.output_limit is None:
+        unbounded = is_at_xai(model.name, settings.base_url if settings else "") or (
+            settings and not settings.ceiling_bounds_reasoning
+        )
+        if unbounded and model.output_limit is None:
             yield (
                 f"models.{stage}.output_limit: is missing. No request can bound what {model.name} "
                 "bills on this provider: state the most output tokens that one call can produce"

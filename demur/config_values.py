@@ -16,6 +16,8 @@ T = TypeVar("T")
 # Far past any real amount, and near enough that arithmetic stays exact and quick.
 LARGEST_NUMBER = 10**12
 MOST_PLACES = 24
+# Vendors often show an address with this ending, which each request adds for itself.
+OPERATION = re.compile(r"(/chat/completions|/responses|/messages|/models/[^/]*:generateContent)$")
 
 
 def _amount(value: object) -> Decimal:
@@ -104,7 +106,7 @@ def _base_url(text: str) -> str:
         raise ValueError("must be an http(s) address, such as https://llm.example.com/v1")
     if "@" in parts.netloc or "?" in url or "#" in url:
         raise ValueError("cannot hold credentials, ? or #: the key goes in DEMUR_<NAME>_API_KEY")
-    return url
+    return parts._replace(path=OPERATION.sub("", parts.path)).geturl()
 
 
 def _pattern(text: str) -> str:

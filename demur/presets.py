@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Literal
+from urllib.parse import urlsplit
 
 # Turned away before any model ran: a bad key, no credit, a wrong name, a rate limit.
 TURNED_AWAY = frozenset({401, 402, 403, 404, 429})
 EVERY_ERROR = frozenset(range(400, 600))
+# A gateway passes these on. Its other errors, such as a time-out, may hide a call that was billed.
+PASSED_ON = TURNED_AWAY | {400, 413, 500, 529}
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,9 @@ class Preset:
     counting_endpoint: str | None = None  # only where counting is known to be free
     unbilled_statuses: frozenset[int] = TURNED_AWAY
     routes_by_price: bool = False
-    hides_schema: bool = False  # enforces the schema as a grammar, which the model never reads
+    # Other servers ignore the schema, or enforce it as a grammar that the model never reads.
+    shows_schema: bool = False
+    bills_overflow: bool = False  # a prompt that it refuses as too long
     cuts_long_prompts: bool = False  # and answers as if it had read all
 
 
@@ -45,6 +50,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             ceiling_parameter="max_completion_tokens",
             service_tier="default",
             cache="breakpoints",
+            shows_schema=True,
         ),
         "anthropic": Preset(
             protocol="anthropic",
@@ -55,6 +61,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             cache="marked",
             counting_endpoint="/messages/count_tokens",
             unbilled_statuses=EVERY_ERROR,
+            shows_schema=True,
         ),
         "gemini": Preset(
             protocol="gemini",
@@ -64,6 +71,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             api_path="/v1beta",
             counting_endpoint=":countTokens",
             unbilled_statuses=TURNED_AWAY | {400, 500},
+            shows_schema=True,
         ),
         "azure": Preset(
             protocol="openai",
@@ -74,6 +82,8 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_header="api-key",
             ceiling_parameter="max_completion_tokens",
             cache="keyed",
+            bills_overflow=True,
+            shows_schema=True,
         ),
         "openrouter": Preset(
             protocol="openai",
@@ -83,6 +93,7 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             api_path="/api/v1",
             cache="marked",
             routes_by_price=True,
+            shows_schema=True,
         ),
         "deepseek": Preset(
             protocol="openai",
@@ -97,7 +108,6 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_variable="OLLAMA_API_KEY",
             url_variable="OLLAMA_HOST",
             key_required=False,
-            hides_schema=True,
             cuts_long_prompts=True,
         ),
         "vllm": Preset(
@@ -106,7 +116,6 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_variable="VLLM_API_KEY",
             url_variable="VLLM_BASE_URL",
             key_required=False,
-            hides_schema=True,
         ),
         "llamacpp": Preset(
             protocol="openai",
@@ -114,7 +123,6 @@ PRESETS: Mapping[str, Preset] = MappingProxyType(
             key_variable="LLAMA_API_KEY",
             url_variable="LLAMACPP_BASE_URL",
             key_required=False,
-            hides_schema=True,
         ),
     }
 )
@@ -125,3 +133,8 @@ def key_variable(provider_name: str) -> str:
     if preset := PRESETS.get(provider_name):
         return preset.key_variable
     return f"DEMUR_{re.sub('[^A-Z0-9]', '_', provider_name.upper())}_API_KEY"
+
+
+def is_at_xai(model_name: str, base_url: str) -> bool:
+    """No request can limit reasoning there."""
+    return urlsplit(base_url).hostname == "api.x.ai" or model_name.lower().startswith("x-ai/")

@@ -112,6 +112,15 @@ def usd(amount: Decimal) -> str:
         return f"{'-' if amount < 0 else ''}${shown:.4f}"
 
 
+def flat_rate_text(model: str, baseline_usd: Decimal, monthly_fee: Decimal | None) -> str:
+    """Empty for a model that has neither a baseline nor a fee."""
+    plan = f"plan costs {cap_usd(monthly_fee)} a month" if monthly_fee else ""
+    if not baseline_usd:
+        return plan and f"{model}'s {plan}"
+    worth = f"{model} would have cost {usd(baseline_usd)} at its baseline's prices"
+    return f"{worth}; its {plan}" if plan else worth
+
+
 def cap_usd(amount: Decimal) -> str:
     """Money that someone set: two places, or as many as it has."""
     whole, _, places = f"{amount:f}".partition(".")

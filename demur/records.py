@@ -55,6 +55,10 @@ class Call(Stored):
     baseline_usd: Money | None = None
     subject: str = Field("", exclude=True)
 
+    @property
+    def full_name(self) -> str:
+        return f"{self.provider}/{self.model}" if self.provider else self.model
+
 
 class Finding(Stored):
     id: str

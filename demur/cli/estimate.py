@@ -5,7 +5,7 @@ import sys
 
 from demur.cli.arguments import amount, positive
 from demur.cli.inputs import add_input_arguments, read_input
-from demur.errors import BadInput
+from demur.errors import BadInput, DemurError
 from demur.hosts.process import run_until_signalled
 from demur.rehearsal import rehearse
 from demur.report.data import to_json
@@ -45,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.write(estimate_markdown(report).replace("##[", "## ["))
     else:
         sys.stdout.write(estimate_text(report, args.hunks))
+    if report.failure:
+        raise DemurError(report.failure)
     return 0
 
 

@@ -13,7 +13,7 @@ from demur.config import Config
 from demur.errors import BadInput
 from demur.journal import utc_now
 from demur.presets import PRESETS
-from demur.providers.endpoints import missing_keys
+from demur.providers.endpoints import key_variables
 from demur.report.data import to_json
 from demur.report.words import plain
 from demur.setup.draft import draft_config
@@ -83,7 +83,7 @@ def _next_steps(config: Config, files: Mapping[str, bytes]) -> Iterator[str]:
                 f"GitHub's runners cannot reach this machine's {provider}: in the workflow, set "
                 f"`runs-on` and {preset.url_variable} so that the action's container can."
             )
-    variables = missing_keys(config, {})
+    variables = key_variables(config)
     exported = f", with {' and '.join(variables)} set in this shell" * bool(variables)
     yield f"Check the setup{exported}: demur doctor"
     if files:

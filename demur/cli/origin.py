@@ -13,6 +13,8 @@ _ADDRESS = re.compile(
     r"|(?:[^/@]*@)?(?P<scp>[\w.-]+):/?)?"
     r"(?P<name>\w[\w.-]*/[\w.-]*\w[\w.-]*)"
 )
+# Names that people give github.com in their SSH config, one for each account.
+_SSH_ALIAS = re.compile(r"[\w-]*github(\.com)?([-_][\w-]*)?|[\w-]+\.github\.com", re.IGNORECASE)
 LONGEST_ADDRESS = 500
 
 
@@ -46,4 +48,6 @@ def _parsed(address: str) -> Remote | None:
     if len(address) > LONGEST_ADDRESS or not (parts := _ADDRESS.fullmatch(address)):
         return None
     host = parts["site"] or parts["ssh"] or parts["scp"]
+    if host and not parts["web"] and _SSH_ALIAS.fullmatch(host):
+        return Remote(parts["name"], PUBLIC)
     return Remote(parts["name"], f"{parts['web'] or 'https://'}{host}".lower() if host else PUBLIC)

@@ -10,9 +10,9 @@ from pydantic import AfterValidator
 
 from demur.cli.arguments import read_as
 from demur.config import Budget, ProviderSettings
-from demur.config_values import Amount, BaseUrl, MoneyCap, Name, Slug
+from demur.config_values import Amount, BaseUrl, MoneyCap, Name, Positive, Slug
 from demur.errors import BadInput, Interrupted
-from demur.presets import PRESETS
+from demur.presets import PRESETS, is_at_xai
 from demur.setup.draft import Choice, Wishes
 
 _PROTOCOL = ProviderSettings.model_fields["protocol"]
@@ -44,6 +44,7 @@ MODEL_QUESTIONS = {
     "model": Question(Name, "NAME", "model that reviews, as the provider names it"),
     "input-price": Question(Amount, "USD", f"its input price, in {PER_MILLION}"),
     "output-price": Question(Amount, "USD", f"its output price, in {PER_MILLION}"),
+    "output-limit": Question(Positive, "TOKENS", "for xAI: the most output one call can bill"),
     "triage-model": Question(Name, "NAME", "cheaper model of that provider, for triage"),
     "triage-input-price": Question(Amount, "USD", f"its input price, in {PER_MILLION}"),
     "triage-output-price": Question(Amount, "USD", f"its output price, in {PER_MILLION}"),
@@ -82,7 +83,11 @@ class Interview:
         elif any(flag.startswith("triage-") for flag in self.given):
             raise BadInput("the triage prices need --triage-model")
         cap = self.optional("cap", str(Budget().per_pr_usd))
-        return Wishes(provider, protocol, base_url, models, cap)
+        at_xai = any(is_at_xai(choice.name, base_url or "") for choice in models.values())
+        limit = None
+        if at_xai or "output-limit" in self.given:
+            limit = self._needed("output-limit", "no request can limit reasoning at xAI")
+        return Wishes(provider, protocol, base_url, models, cap, limit)
 
     def optional(self, flag: str, default: str = "") -> Any:
         if flag not in self.given and self._has_asked:

@@ -137,11 +137,11 @@ def _prices(config: Path | None) -> Prices:
 
 def _monthly_fees(charges: Iterable[Charge], config: Path | None) -> dict[str, Decimal]:
     """A plan's fee is only a comparison, so a config that cannot tell it stops nothing."""
-    flat = {x.call.model: x.call.at for x in charges if x.call and x.call.baseline_usd}
+    free = {x.call.model: x.call for x in charges if x.call and not x.call.usd}
     fees = {}
-    for model, when in flat.items():
+    for model, call in free.items():
         with suppress(BadConfig):
-            fees[model] = _prices(config).named(model, when).monthly_fee or Decimal(0)
+            fees[model] = _prices(config).named(call.full_name, call.at).monthly_fee or Decimal(0)
     return fees
 
 

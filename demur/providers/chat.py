@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from demur.calls import Outcome, Prompt, Reply, Usage
 from demur.config import Model
 from demur.pricing import Rates
-from demur.providers import openai_common, wire
+from demur.providers import anthropic, openai_common, responses, wire
 from demur.providers.endpoints import Endpoint
 from demur.providers.wire import Json, dig, text_at, tokens
 
@@ -59,6 +59,9 @@ def answer(body: Json) -> Reply:
 
 def usage(body: Json) -> Usage:
     used = body.get("usage")
+    if dig(used, "prompt_tokens") is None:  # a gateway passing on another protocol's counts
+        cached = dig(used, "cache_read_input_tokens") or dig(used, "cache_creation_input_tokens")
+        return anthropic.usage(body) if cached else responses.usage(body)
     prompt = tokens(used, "prompt_tokens", required=True)
     completion = tokens(used, "completion_tokens", required=True)
     reasoning = tokens(used, "completion_tokens_details", "reasoning_tokens")

@@ -17,7 +17,7 @@ from demur.config import Config, Model
 from demur.errors import BadConfig
 from demur.prices.resolver import Prices
 from demur.providers import anthropic, chat, gemini, responses
-from demur.providers.endpoints import Endpoint, locate, secret_values
+from demur.providers.endpoints import Endpoint, locate, needed_models, secret_values
 from demur.providers.replies import Received, printable, read_reply, too_few
 from demur.providers.wire import Json, UnusableUsage, Wire
 
@@ -75,7 +75,9 @@ class Providers:
             received = await self._post(endpoint, url, body, endpoint.timeout_seconds)
             reply = read_reply(received, wire, endpoint.dialect, prompt)
         except BadConfig as error:
-            reply = Reply("denied", problem=str(error), unbilled=True)
+            # A denial fails the job, which a model that no enabled stage needs must not do.
+            is_needed = model in needed_models(self._config)
+            reply = Reply("denied" if is_needed else "rejected", problem=str(error), unbilled=True)
         except NoResponse as error:
             reply = error.reply
         secrets = secret_values(self._config, self._environ)

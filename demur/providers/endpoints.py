@@ -1,19 +1,17 @@
 """From the config and the environment to where a model's requests go, and in which dialect."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import SplitResult, urlsplit
 
 from demur.config import Config, Model, ProviderSettings
+from demur.config_values import OPERATION
 from demur.errors import BadConfig
-from demur.presets import PRESETS, Preset, key_variable
+from demur.presets import PASSED_ON, PRESETS, Preset, is_at_xai, key_variable
 
 OPENAI_MODEL = re.compile(r"gpt-\d|o\d|chatgpt", re.IGNORECASE)
-OPERATION = re.compile(
-    r"(/deployments/.*|/chat/completions|/responses|/messages|/models/.*:generateContent)$"
-)
 AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com")
 
 
@@ -29,20 +27,27 @@ class Endpoint:
         return self.base_url._replace(path=self.base_url.path.rstrip("/") + operation).geturl()
 
 
+def needed_models(config: Config) -> list[Model]:
+    """Without its stage, a model only takes downgrades or rechecks, which a review can forgo."""
+    stages = {"deep", *config.review.stages}
+    return [model for stage, model in config.models.configured().items() if stage in stages]
+
+
 def missing_keys(config: Config, environ: Mapping[str, str]) -> list[str]:
-    """Names of the unset variables without which a configured model cannot be called."""
-    needed = []
-    for name in _providers_in_use(config):
-        preset = PRESETS.get(name)
-        if (preset or config.providers[name]).key_required:
-            needed.append(key_variable(name))
-        if preset and preset.base_url is None and preset.url_variable:
-            needed.append(preset.url_variable)
-    return [variable for variable in needed if not _read(environ, variable)]
+    """Names of the unset variables without which the enabled stages cannot run."""
+    return [name for name in _variables(config, needed_models(config)) if not _read(environ, name)]
+
+
+def key_variables(config: Config) -> list[str]:
+    """Names of the variables without which some configured model cannot be called."""
+    return _variables(config, config.models.configured().values())
 
 
 def secret_values(config: Config, environ: Mapping[str, str]) -> list[str]:
-    keys = (_read(environ, key_variable(name)) for name in _providers_in_use(config))
+    keys = (
+        _read(environ, key_variable(name))
+        for name in _providers_of(config.models.configured().values())
+    )
     return list(dict.fromkeys(filter(None, keys)))
 
 
@@ -59,8 +64,8 @@ def locate(model: Model, config: Config, environ: Mapping[str, str]) -> Endpoint
         raise BadConfig(f"{variable} is not set")
     if not re.fullmatch("[ -~]*", key):
         raise BadConfig(f"{variable} holds a line break or a character that no key has")
-    at_xai = endpoint.base_url.hostname == "api.x.ai" or model.name.lower().startswith("x-ai/")
-    if at_xai and model.output_limit is None:
+    # The config's own check cannot see an address that the environment gives.
+    if is_at_xai(model.name, endpoint.base_url.geturl()) and model.output_limit is None:
         raise BadConfig(
             f"no request can limit reasoning at xAI, so {model.name} needs an output_limit"
         )
@@ -76,7 +81,12 @@ def _from_preset(preset: Preset, model: Model, key: str, override: str) -> Endpo
     # OPENAI_BASE_URL often names another maker's server, which may ignore OpenAI's ceiling.
     if preset is PRESETS["openai"] and not OPENAI_MODEL.match(model.name):
         preset = Preset("openai", None, preset.key_variable)
-    return Endpoint(preset, url, key)
+    dialect = replace(
+        preset,
+        unbilled_statuses=preset.unbilled_statuses & PASSED_ON,
+        shows_schema=preset is PRESETS["openai"],
+    )
+    return Endpoint(dialect, url, key)
 
 
 def _from_file(settings: ProviderSettings, model: Model, key: str) -> Endpoint:
@@ -123,7 +133,7 @@ def _complete(address: str, preset: Preset) -> SplitResult:
     url = _split(f"{home.scheme}://{address}" if bare else address, preset.url_variable)
     if bare and home.port and not url.port:
         url = url._replace(netloc=f"{url.netloc}:{home.port}")
-    path = OPERATION.sub("", url.path.rstrip("/"))
+    path = OPERATION.sub("", url.path.rstrip("/")).partition("/deployments/")[0]
     if preset.protocol != "openai":
         if not re.search(r"/v\d\w*$", path):
             path += preset.api_path
@@ -141,8 +151,19 @@ def _split(address: str, source: str | None) -> SplitResult:
     raise BadConfig(f"{source} is not an http or https URL")
 
 
-def _providers_in_use(config: Config) -> list[str]:
-    return list(dict.fromkeys(model.provider for model in config.models.configured().values()))
+def _variables(config: Config, models: Iterable[Model]) -> list[str]:
+    needed = []
+    for name in _providers_of(models):
+        preset = PRESETS.get(name)
+        if (preset or config.providers[name]).key_required:
+            needed.append(key_variable(name))
+        if preset and preset.base_url is None and preset.url_variable:
+            needed.append(preset.url_variable)
+    return needed
+
+
+def _providers_of(models: Iterable[Model]) -> list[str]:
+    return list(dict.fromkeys(model.provider for model in models))
 
 
 def _read(environ: Mapping[str, str], variable: str | None) -> str:

@@ -29,7 +29,30 @@ NO_QUOTA_CODES = frozenset(
 NO_QUOTA_WORDS = re.compile("credit balance is too low|reached your specified .{0,20}usage limit")
 BAD_KEY_CODES = frozenset({"invalid_api_key", "authentication_error", "API_KEY_INVALID"})
 FILTER_CODES = frozenset({"content_filter", "content_policy_violation", "cyber_policy"})
+OVERFLOW = re.compile(
+    r"context_length_exceeded|exceed_context_size|maximum context length|(prompt|input) is too long"
+    r"|exceed.{0,40}(context (window|length|limit|size)|maximum number of tokens)",
+    re.IGNORECASE,
+)
+NOT_TAKEN = re.compile(
+    r"unsupported|(not|n't) (be )?support|unknown|unrecogni[sz]ed|invalid|unavailable|too large"
+    r"|not (permitted|allowed|available)|must be|should be",
+    re.IGNORECASE,
+)
+# Request parameters, without case or underscores, and what to change if a server refuses one.
+PARAMETER_HINTS = {
+    "responseformat|jsonschema|jsonobject|(text|outputconfig).format|responsemimetype": (
+        'set structured_output = "json_object" or "none" in a [providers] table'
+    ),
+    "max(completion|output)?tokens": (
+        "lower max_tokens, or change ceiling_parameter in a [providers] table"
+    ),
+    r"reasoning.?effort|\beffort|thinking(level|config)": "change or remove reasoning_effort",
+    "outputconfig": 'set structured_output = "none" in a [providers] table',
+    "servicetier|promptcache|cachecontrol": "define this server in a [providers] table",
+}
 CEILING_HINT = 'set ceiling_parameter = "max_completion_tokens" in its [providers] table'
+MAX_ERROR_CHARACTERS = 2000
 
 
 def error_in(body: Json) -> Any:
@@ -42,6 +65,8 @@ def failure(status: int, headers: Mapping[str, str], body: Json, dialect: Preset
     inner_status = dig(error, "code")
     meant = inner_status if status == 200 and isinstance(inner_status, int) else status
     outcome, problem = _classify(meant, error, dialect)
+    if outcome == "rejected" and status in (400, 422) and (invalid := _invalid(error, dialect)):
+        return invalid
     if outcome == "transient" and headers.get("x-should-retry", "").lower() == "false":
         outcome = "rejected"
     # A proxy's own error page says nothing of what the provider behind it went on to bill.
@@ -55,9 +80,7 @@ def failure(status: int, headers: Mapping[str, str], body: Json, dialect: Preset
 
 
 def _classify(status: int, error: Any, dialect: Preset) -> tuple[Outcome, str]:
-    said = (
-        error if isinstance(error, str) else text_at(error, "message") or text_at(error, "detail")
-    )
+    said = _said(error)
     detail = f"(HTTP {status}): {said}" if said else f"(HTTP {status})"
     codes = _codes(error)
     if status == 401 or codes & BAD_KEY_CODES:
@@ -77,14 +100,31 @@ def _classify(status: int, error: Any, dialect: Preset) -> tuple[Outcome, str]:
         return "transient", f"the provider is limiting requests {detail}"
     if status in (200, 408, 409) or status >= 500:
         return "transient", f"the provider failed {detail}"
-    unsupported = "unsupported_parameter" in codes or "not supported" in said
-    if (
-        unsupported
-        and "max_completion_tokens" in said
-        and dialect.ceiling_parameter == "max_tokens"
-    ):
-        return "denied", f"the model does not take max_tokens; {CEILING_HINT}"
     return "rejected", f"the provider rejected the request {detail}"
+
+
+def _invalid(error: Any, dialect: Preset) -> Reply | None:
+    """A request that failed validation, so that no model ran."""
+    said = _said(error)
+    words = " ".join([said, text_at(error, "param"), text_at(error, "code")])
+    if OVERFLOW.search(f"{words} {text_at(error, 'type')}"):
+        problem = f"the prompt is too long for the model; lower limits.max_input_bytes ({said})"
+        return Reply("rejected", problem=problem, unbilled=not dialect.bills_overflow)
+    # Some servers hold the model's answer to the schema afterwards, and bill for it.
+    if not NOT_TAKEN.search(words) or "generated" in said.lower():
+        return None
+    for parameters, hint in PARAMETER_HINTS.items():
+        if re.search(parameters, words.lower().replace("_", "")):
+            swap = "max_completion_tokens" in said and dialect.ceiling_parameter == "max_tokens"
+            problem = f"the provider refused a parameter; {CEILING_HINT if swap else hint} ({said})"
+            return Reply("denied", problem=problem, unbilled=True)
+    return None
+
+
+def _said(error: Any) -> str:
+    said = error if isinstance(error, str) else dig(error, "message") or dig(error, "detail")
+    # A validator's complaints come as a list or an object.
+    return str(said or "")[:MAX_ERROR_CHARACTERS]
 
 
 def _codes(error: Any) -> set[str]:

@@ -18,9 +18,11 @@ MAX_PROBLEM_CHARACTERS = 300
 MAX_PLAUSIBLE_USD = 1_000_000
 SMALLEST_USD = Decimal("1e-12")
 TICKS_PER_USD = 10**10
-DEAR_TIERS = ("priority", "fast", "ultrafast")
+DEAR_TIERS = {"priority": 2, "fast": 2, "ultrafast": 6}  # multiples of the standard price
 # No tokenizer is this much thriftier than the estimate.
 LEAST_SHARE_OF_ESTIMATE = 0.55
+# A cut prompt fills the context. A lower count is of the uncached tokens alone.
+SMALLEST_CONTEXT = 1000
 # This many characters in a row, shared with a key, mark a word as part of it.
 KEY_FRAGMENT = 6
 
@@ -62,8 +64,8 @@ def read_reply(received: Received, wire: Wire, dialect: Preset, prompt: Prompt) 
     )
     if dialect.service_tier and (tier := text_at(body, "service_tier")) in DEAR_TIERS:
         problem = f"the provider billed its {tier} tier, which the configured prices do not cover"
-        return replace(reply, outcome="denied", problem=problem, usage=None)
-    if dialect.cuts_long_prompts and usage and too_few(sum(usage) - usage.output, prompt):
+        return replace(reply, outcome="denied", problem=problem, price_multiple=DEAR_TIERS[tier])
+    if dialect.cuts_long_prompts and usage and _was_cut(sum(usage) - usage.output, prompt):
         problem = (
             "the server read only part of the prompt; "
             "raise its context length or lower limits.max_input_bytes"
@@ -75,6 +77,10 @@ def read_reply(received: Received, wire: Wire, dialect: Preset, prompt: Prompt) 
 def too_few(input_tokens: int, prompt: Prompt) -> bool:
     """Whether the count cannot be of the whole prompt."""
     return input_tokens < LEAST_SHARE_OF_ESTIMATE * expected_input(prompt)
+
+
+def _was_cut(input_tokens: int, prompt: Prompt) -> bool:
+    return input_tokens >= SMALLEST_CONTEXT and too_few(input_tokens, prompt)
 
 
 def printable(problem: str, secrets: Sequence[str]) -> str:

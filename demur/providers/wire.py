@@ -1,6 +1,8 @@
 """What the wire protocols share: their interface, and wary reading of a server's JSON."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Protocol
 
@@ -42,7 +44,7 @@ class UnusableUsage(Exception):
 
 
 def system_text(dialect: Preset, prompt: Prompt) -> str:
-    if dialect.structured_output == "json_schema" and not dialect.hides_schema:
+    if dialect.structured_output == "json_schema" and dialect.shows_schema:
         return prompt.system
     return f"{prompt.system}\n\n{schema_instruction(prompt)}"
 
@@ -102,8 +104,11 @@ def split_usage(*, prompt: int, output: int, read: int, written: int, long: int 
 
 
 def stopped(reason: str, outcomes: Mapping[str, Outcome], text: str) -> Reply:
-    """Only a stop reason known to mean a finished answer counts as one."""
+    """A stop reason must be known to mean a finished answer. With none, the text must show it."""
     if not reason:
+        with suppress(ValueError, RecursionError):
+            if isinstance(json.loads(text), dict):
+                return Reply("answered", text)
         return Reply("transient", text, "the reply did not say that the answer was complete")
     outcome = outcomes.get(reason, "rejected")
     if outcome == "answered":

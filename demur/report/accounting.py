@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from demur.caps import Cap
 from demur.changes.model import Omission
-from demur.pricing import cap_usd, usd
+from demur.pricing import cap_usd, flat_rate_text, usd
 from demur.records import Call, Finding
 from demur.report.model import Report
 from demur.report.words import counted
@@ -132,13 +132,12 @@ def _caveats(report: Report) -> Iterator[str]:
     if assumed := where(lambda call: call.partly_priced):
         calls = counted(len(assumed), "call")
         yield f"Partly priced: {calls} used cache tokens with no price, charged at an assumed rate"
-    for model in dict.fromkeys(call.model for call in report.calls if call.baseline_usd):
+    for model in dict.fromkeys(call.model for call in report.calls):
         worth = sum(
             filter(None, (x.baseline_usd for x in report.calls if x.model == model)), Decimal(0)
         )
-        fee = report.monthly_fees.get(model)
-        plan = f"; its plan costs {cap_usd(fee)} a month" if fee else ""
-        yield f"{model} would have cost {usd(worth)} at its baseline's prices{plan}"
+        if text := flat_rate_text(model, worth, report.monthly_fees.get(model)):
+            yield text
 
 
 def _sum(calls: Sequence[Call]) -> Decimal:

@@ -11,7 +11,7 @@ from demur.presets import key_variable
 from demur.prices.book import bare_name
 from demur.prices.resolver import Prices, full_name
 from demur.pricing import cap_usd
-from demur.providers.endpoints import locate, missing_keys
+from demur.providers.endpoints import locate
 
 Status = Literal["ok", "advice", "unchecked", "failed"]
 
@@ -66,7 +66,7 @@ def check_key(model: Model, config: Config, environ: Mapping[str, str]) -> Check
     try:
         endpoint = locate(model, config, environ)
     except BadConfig as error:
-        unset = any(variable in str(error) for variable in missing_keys(config, environ))
+        unset = str(error).endswith("is not set")
         return Check("failed", "key", f"{error}{' in this shell' * unset}")
     key = f"{key_variable(model.provider)} is set" if endpoint.key else "no key is needed"
     return Check("ok", "key", f"{key} for {endpoint.base_url.hostname}")

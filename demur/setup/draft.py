@@ -14,7 +14,7 @@ from demur.prices.listing import Listing
 from demur.prices.resolver import full_name
 from demur.pricing import cap_usd
 
-Value = str | Decimal | None
+Value = str | int | Decimal | None
 
 
 class Choice(NamedTuple):
@@ -31,6 +31,7 @@ class Wishes(NamedTuple):
     base_url: str | None
     models: Mapping[str, Choice]  # by stage
     cap: Decimal | None
+    output_limit: int | None
 
 
 def draft_config(
@@ -60,7 +61,8 @@ def _paragraphs(wishes: Wishes, book: str | None) -> Iterator[str]:
     if book:
         yield _keys({"price_book": book})
     for stage, choice in wishes.models.items():
-        yield f"[models.{stage}]\n" + _keys({"provider": wishes.provider, **choice._asdict()})
+        table = {"provider": wishes.provider, **choice._asdict()}
+        yield f"[models.{stage}]\n" + _keys({**table, "output_limit": wishes.output_limit})
     if wishes.provider not in PRESETS and wishes.base_url:
         server = {"protocol": wishes.protocol, "base_url": wishes.base_url}
         yield f"[providers.{wishes.provider}]\n{_keys(server)}"
@@ -69,9 +71,11 @@ def _paragraphs(wishes: Wishes, book: str | None) -> Iterator[str]:
 
 
 def _keys(table: Mapping[str, Value]) -> str:
-    def written(value: str | Decimal) -> str:
+    def written(value: str | int | Decimal) -> str:
         return (
-            json.dumps(value, ensure_ascii=False) if isinstance(value, str) else cap_usd(value)[1:]
+            cap_usd(value)[1:]
+            if isinstance(value, Decimal)
+            else json.dumps(value, ensure_ascii=False)
         )
 
     return "".join(f"{k} = {written(value)}\n" for k, value in table.items() if value is not None)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from demur.config import Config
-from demur.providers.endpoints import missing_keys
+from demur.providers.endpoints import key_variables
 from demur.setup.checks import Check, Status
 
 WORKFLOW_PATH = ".github/workflows/demur.yml"
@@ -43,7 +43,7 @@ class Workflows(NamedTuple):
 
 def workflow_text(config: Config, action: str | None) -> str:
     text = files("demur").joinpath("templates", "workflow.yml").read_text("utf-8")
-    names = missing_keys(config, {})
+    names = key_variables(config)
 
     def secrets(block: re.Match[str]) -> str:
         lines = (f"{block[1]}  {name}: ${{{{ secrets.{name} }}}}\n" for name in names)
@@ -122,7 +122,7 @@ def _check_permissions(step: Step) -> Check:
 
 
 def _check_env(step: Step, config: Config) -> Iterator[Check]:
-    for name in missing_keys(config, {}):
+    for name in key_variables(config):
         if not (value := str(step.env.get(name, ""))):
             yield step.check("failed", f"lacks `{name}: ${{{{ secrets.{name} }}}}` under `env:`")
         elif name.endswith("_KEY") and "${{" not in value:

@@ -66,7 +66,7 @@ def recomputed(charge: Charge, prices: Prices) -> Charge:
     if not (call := charge.call) or not call.usage:
         return charge
     try:
-        rates = prices.named(call.model, call.at)
+        rates = prices.named(call.full_name, call.at)
     except MissingPrice:
         return replace(charge, flag="no price")
     # What a gateway itself reported is a bill, which no price can lower.

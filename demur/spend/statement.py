@@ -9,7 +9,7 @@ from typing import NamedTuple, get_args
 
 from demur.markers import Unreadable
 from demur.passes.case import name_some
-from demur.pricing import cap_usd, usd
+from demur.pricing import flat_rate_text, usd
 from demur.report.accounting import label_of
 from demur.report.words import counted
 from demur.spend.charges import Charge, Flag
@@ -121,11 +121,9 @@ class Statement:
 
     def baselines(self) -> Iterator[str]:
         for line in self.tables["model"]:
-            if line.baseline_usd:
-                fee = self.monthly_fees.get(line.name)
-                worth = f"{line.name} would have cost {usd(line.baseline_usd)}"
-                plan = f"; its plan costs {cap_usd(fee)} a month" if fee else ""
-                yield f"{worth} at its baseline's prices{plan}"
+            fee = self.monthly_fees.get(line.name)
+            if text := flat_rate_text(line.name, line.baseline_usd, fee):
+                yield text
 
     def _marker_caveats(self) -> Iterator[Caveat]:
         hiding = set(self.unaccounted)

@@ -132,3 +132,10 @@ def test_bad_or_missing_input_writes_nothing(world, init, args, typed, cause):
     assert run.status == 2
     assert cause in run.err
     assert world.repo.git("status", "--porcelain") == ""
+
+
+def test_a_model_at_xai_is_written_only_with_its_output_limit(world, init):
+    grok = ("--provider", "openrouter", "--model", "x-ai/grok", *PRICED[len(MODEL) :])
+    assert "--output-limit" in init(*grok).err
+    assert init(*grok, "--output-limit", "64000").status == 0
+    assert config_of(world).models.deep.output_limit == 64_000

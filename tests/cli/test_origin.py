@@ -12,6 +12,9 @@ from demur.errors import BadInput
         ("https://me:secret@github.com/acme/shop.git", "https://github.com"),
         ("git@github.com:acme/shop.git", "https://github.com"),
         ("ssh://git@ssh.github.com:443/acme/shop.git", "https://github.com"),
+        ("git@github-work:acme/shop.git", "https://github.com"),
+        ("ssh://git@github.com-work/acme/shop", "https://github.com"),
+        ("git@github.example.com:acme/shop", "https://github.example.com"),
         ("git@git.example.com:acme/shop", "https://git.example.com"),
     ],
 )

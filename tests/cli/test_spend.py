@@ -245,3 +245,20 @@ def test_a_bad_request_names_its_cause(world, args, cause):
     run = world.cli("spend", *args, config=False, env=github_env(world))
     assert (run.status, run.out) == (2, "")
     assert cause in run.err
+
+
+def test_a_fee_is_shown_without_a_baseline(world):
+    flat = {"provider": "loop", "name": "deep", "input_price": 0, "output_price": 0}
+    world.configure(**{"models.deep": flat | {"monthly_fee": 20}})
+    world.open({"cart.py": "total = 1\n"})
+    for command in ("review", "spend"):
+        assert "plan costs $20.00 a month" in world.cli(command).out
+
+
+def test_recomputing_does_not_value_a_paid_call_at_a_local_namesakes_price(world):
+    world.open({"cart.py": "total = 1\n"})
+    world.configure(triage=False)
+    world.cli("review")
+    local = {"provider": "ollama", "name": "deep", "input_price": 0, "output_price": 0}
+    world.configure(triage=False, **{"models.deep": local})
+    assert "no price" in world.cli("spend", "--recompute", "--format", "csv").out

@@ -25,7 +25,7 @@ def provider(name="own", url="https://llm.example.com/v1"):
 
 def test_an_empty_file_has_no_model_and_a_five_dollar_cap():
     config = parse("")
-    assert config.models.for_stage("deep") is None
+    assert config.models.deep is None
     assert config.budget.per_pr_usd == 5
 
 
@@ -198,11 +198,23 @@ def test_a_model_takes_the_common_output_ceiling_unless_it_has_its_own():
     assert (models.deep.max_tokens, models.triage.max_tokens) == (2000, 8000)
 
 
-def test_a_stage_without_a_model_uses_the_deep_one():
-    models = parse(EXAMPLE).models
-    assert models.for_stage("triage") is models.triage
-    assert models.for_stage("verify") is models.deep
-    assert models.for_stage("lint") is None
+@pytest.mark.parametrize(
+    "text",
+    [
+        PRICED.replace('"m"', '"x-ai/grok"'),
+        provider(url="https://api.x.ai/v1") + PRICED.replace("openai", "own"),
+    ],
+)
+def test_a_model_at_xai_needs_an_output_limit(text):
+    with pytest.raises(BadConfig, match="output_limit: is missing"):
+        parse(text)
+    assert parse(text + "output_limit = 64000").models.deep.output_limit == 64_000
+
+
+@pytest.mark.parametrize("operation", ["", "/chat/completions/", "/messages", "/responses"])
+def test_a_base_url_may_end_in_its_operation(operation):
+    config = parse(provider(url=f"http://messages/v1{operation}"))
+    assert config.providers["own"].base_url == "http://messages/v1"
 
 
 def test_a_model_whose_reasoning_is_unbounded_must_state_its_output_limit():

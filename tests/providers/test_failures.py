@@ -161,3 +161,41 @@ def test_the_problem_is_one_short_line():
     problem = failed(500, {"message": "a\n::error::\x1b[31m\u202e" + " long" * 9000}).problem
     assert problem.isprintable()
     assert len(problem) == MAX_PROBLEM_CHARACTERS
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "hint"),
+    [
+        (400, {"error": "response_format json_schema is not supported"}, "structured_output"),
+        (400, {"error": {"message": "Unknown parameter", "param": "max_tokens"}}, "ceiling_param"),
+        (422, {"detail": [{"loc": ["reasoning_effort"], "msg": "not permitted"}]}, "remove reason"),
+    ],
+)
+def test_a_refused_parameter_is_free_and_stops_the_model(status, body, hint):
+    reply = reply_to(gateway("openai"), httpx.Response(status, json=body))
+    assert (reply.outcome, reply.unbilled) == ("denied", True)
+    assert hint in reply.problem
+
+
+@pytest.mark.parametrize(
+    "message", ["max_tokens was reached", "The generated JSON is invalid for the json_schema"]
+)
+def test_a_400_after_the_model_ran_is_charged(message):
+    reply = failed(400, {"message": message, "type": "invalid_request_error"})
+    assert (reply.outcome, reply.unbilled) == ("rejected", False)
+
+
+@pytest.mark.parametrize(("provider", "unbilled"), [("vllm", True), ("azure", False)])
+def test_a_prompt_past_the_context_window_is_free_except_at_azure(provider, unbilled):
+    error = {"message": "max_tokens is too large: the maximum context length is 4096 tokens"}
+    reply = failed(400, error, provider=provider)
+    assert (reply.outcome, reply.unbilled) == ("rejected", unbilled)
+    assert "max_input_bytes" in reply.problem
+
+
+def test_a_gateways_time_out_may_hide_a_billed_call():
+    setup = configure("anthropic", variables={"ANTHROPIC_BASE_URL": "http://llm.test"})
+    body = {"error": {"message": "It went wrong."}}
+    statuses = 400, 408, 500, 502, 503, 504, 524, 529
+    free = [x for x in statuses if reply_to(setup, httpx.Response(x, json=body)).unbilled]
+    assert free == [400, 500, 529]

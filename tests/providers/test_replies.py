@@ -133,7 +133,6 @@ def test_a_reported_cost_is_exact_or_ignored(stated, usd):
         ("openai", chat_reply("content_filter"), "refused"),
         ("openai", chat_reply(content=None, refusal="No."), "refused"),
         ("openai", chat_reply("insufficient_system_resource"), "transient"),
-        ("openai", chat_reply(None), "transient"),
         ("openai", chat_reply("tool_calls"), "rejected"),
         ("openai", {**chat_reply(), "choices": []}, "transient"),
         ("responses", incomplete("max_output_tokens"), "truncated"),
@@ -192,15 +191,28 @@ def test_an_endless_reply_is_abandoned():
     assert (reply.outcome, reply.unbilled) == ("rejected", False)
 
 
-def test_a_dearer_tier_than_was_asked_for_stops_the_model_and_keeps_the_reservation():
+def test_a_dearer_tier_than_was_asked_for_stops_the_model_and_keeps_the_usage():
     reply = reply_to(configure("openai"), {**chat_reply(), "service_tier": "priority"})
-    assert (reply.outcome, reply.usage, reply.unbilled) == ("denied", None, False)
+    assert (reply.outcome, reply.usage.output, reply.price_multiple) == ("denied", 50, 2)
 
 
 def test_an_answer_to_a_prompt_that_ollama_cut_is_no_answer():
     long = replace(PROMPT, context="x = compute(y)\n" * 1500)
     assert reply_to(configure("ollama"), chat_reply()).outcome == "answered"
     assert reply_to(configure("ollama"), chat_reply(), long).outcome == "rejected"
+    uncached_only = {**chat_reply(), "usage": {"prompt_tokens": 90, "completion_tokens": 5}}
+    assert reply_to(configure("ollama"), uncached_only, long).outcome == "answered"
+
+
+def test_without_a_stop_reason_only_whole_json_is_an_answer():
+    assert reply_to(gateway("openai"), chat_reply(None)).outcome == "answered"
+    assert reply_to(gateway("openai"), chat_reply(None, content='{"a": [')).outcome == "transient"
+
+
+def test_chat_usage_may_be_spelt_as_in_another_protocol():
+    counts = {"input_tokens": 1000, "output_tokens": 5}
+    assert with_usage("openai", counts).usage == Usage(1000, 5)
+    assert with_usage("openai", counts | {"cache_read_input_tokens": 7}).usage == Usage(1000, 5, 7)
 
 
 def places(value):

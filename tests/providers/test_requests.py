@@ -69,8 +69,29 @@ def test_the_task_comes_after_all_that_siblings_share(protocol):
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 @pytest.mark.parametrize("form", ["json_schema", "json_object", "none"])
-def test_the_schema_is_sent_once_whatever_the_form(protocol, form):
-    assert json.dumps(sent(gateway(protocol, structured_output=form))).count("additionalProp") == 1
+def test_an_unknown_server_reads_the_schema_before_the_context(protocol, form):
+    text = json.dumps(sent(gateway(protocol, structured_output=form)))
+    assert text.index("JSON Schema") < text.index(PROMPT.context.strip())
+    assert text.count("additionalProp") == 1 + (form == "json_schema")
+
+
+@pytest.mark.parametrize(
+    ("provider", "name", "variable", "in_words"),
+    [
+        ("anthropic", "claude", "UNUSED", False),
+        ("anthropic", "claude", "ANTHROPIC_BASE_URL", True),
+        ("openai", "gpt-9", "OPENAI_BASE_URL", False),
+        ("openai", "qwen", "OPENAI_BASE_URL", True),
+    ],
+)
+def test_a_preset_puts_the_schema_in_words_only_at_a_gateway(provider, name, variable, in_words):
+    setup = configure(provider, name=name, variables={variable: "http://llm.test"})
+    assert ("JSON Schema" in json.dumps(sent(setup))) == in_words
+
+
+def test_the_bound_covers_both_copies_of_the_schema():
+    prompt = replace(PROMPT, schema={"description": "x" * 10_000})
+    assert input_bound(prompt) > len(json.dumps(sent(gateway("openai"), prompt)))
 
 
 def test_a_grammar_is_also_shown_to_the_model():
