@@ -105,4 +105,4 @@ def test_every_module_is_compiled_and_no_terminal_library_is_installed(container
 
     assert app / "demur" / "run.py" in sources
     assert [x for x in sources if not any(x.parent.glob(f"__pycache__/{x.stem}.*.pyc"))] == []
-    assert not {"pip", "pygments", "rich", "tomlkit"} & {each.name for each in app.iterdir()}
+    assert not {"pip", "tomlkit", "wcwidth", "yaml"} & {each.name for each in app.iterdir()}

@@ -68,6 +68,10 @@ class Dives:
         self._unaffordable: list[Owed] = []
         self._slots = case.limits.deep_calls
 
+    @property
+    def are_used_up(self) -> bool:
+        return not self._slots
+
     def first_wave(self) -> list[Dive]:
         return self._dives(self._plan.owed()[: min(self._slots, self._case.limits.concurrency)])
 

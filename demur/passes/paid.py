@@ -6,7 +6,7 @@ from demur.config import Model
 from demur.passes.case import Case
 from demur.passes.deep import Dives
 from demur.passes.plan import Plan
-from demur.passes.triage import triage, triage_query
+from demur.passes.triage import account_for_triage, triage, triage_query
 from demur.passes.verify import Verifier
 from demur.pricing import cap_usd, usd
 from demur.schedule import BILLED_ATTEMPTS
@@ -54,13 +54,18 @@ class _Passes:
         case.journal.headline = self._headline(worst)
         keep = verifier.one_call() if self._verifies else NOTHING
         await verifier.recheck()
-        if self._triage:
+        # Where first lenses alone overflow `deep_calls`, what triage adds is for a later run.
+        overflows = sum(owed.tier == 0 for owed in self._plan.owed()) > case.limits.deep_calls
+        if self._triage and not overflows:
             await triage(case, self._triage, dives.first_wave(), keep)
         await dives.run(keep)
         await verifier.recheck()
-        calls_left = self._verify_calls - await verifier.verify(self._verify_calls)
+        late = [self._triage] if self._triage and overflows and dives.are_used_up else []
+        calls_left = self._verify_calls - await verifier.verify(self._verify_calls, late)
         await dives.use_what_is_left()
         await verifier.verify(calls_left)
+        if self._triage and case.gate.answers:
+            account_for_triage(case, self._triage)
         if case.hold.ledger.wants_checkpoint and not case.hold.is_owed_a_record:
             case.journal.must_record, case.journal.headline = True, CHECKPOINT
         return worst

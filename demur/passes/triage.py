@@ -57,11 +57,12 @@ def triage_query(case: Case, plan: Plan, model: Model) -> Query[TriageAnswer] | 
 async def triage(case: Case, query: Pass, dives: Sequence[Pass], keep: Amount) -> None:
     """Triage gets only money that the first deep dive, in full, does not need."""
     keep += dives[0].request.worst
-    if case.gate.refusal(dives[0].request.model):
-        return
-    if case.scheduler.all_fit([query], keep):
+    if not case.gate.refusal(dives[0].request.model) and case.scheduler.all_fit([query], keep):
         await case.scheduler.run([query], keep, then=dives)
-    elif dives[0].degrade(case.gate.left()):
-        case.journal.note("triage was left out to save money, so static risk chose the lenses")
+
+
+def account_for_triage(case: Case, query: Pass) -> None:
     if query.problem:
         case.journal.note(f"triage failed, so static risk chose the lenses: {query.problem}")
+    elif not query.answered:
+        case.journal.note("triage was left out to save money, so static risk chose the lenses")

@@ -14,6 +14,7 @@ from demur.passes.answers import Answer, Recheck, Verification, one_each
 from demur.passes.case import Case, Query, clip, name_some, prompt_for, size_of
 from demur.passes.evidence import BYTES_PER_FINDING, Evidence, collect_evidence
 from demur.records import Finding
+from demur.schedule import Pass
 
 MAX_BYTES = 32_000
 MAX_CLAIM_BYTES = 2400
@@ -47,20 +48,20 @@ class Verifier:
             recheck.note_what_is_new(self._case, finding)
         await self._ask("recheck", self.due_for_recheck())
 
-    async def verify(self, calls: int) -> int:
-        """Make at most `calls` calls, and return how many were made."""
-        return await self._ask("verify", self.unverified()[: calls * self._batch])
+    async def verify(self, calls: int, beside: Sequence[Pass] = ()) -> int:
+        """Make at most `calls` calls, and return how many were made. `beside` share their wait."""
+        return await self._ask("verify", self.unverified()[: calls * self._batch], beside)
 
     def _unasked(self) -> list[Finding]:
         findings = self._case.findings.open()
         return [each for each in findings if each.lens != LINT and each.id not in self._asked]
 
-    async def _ask(self, stage: str, findings: list[Finding]) -> int:
+    async def _ask(self, stage: str, findings: list[Finding], beside: Sequence[Pass] = ()) -> int:
         case = self._case
         batches = [findings[i : i + self._batch] for i in range(0, len(findings), self._batch)]
         pairs = zip(batches, await collect_evidence(case, batches), strict=True)
         queries = [self._query(stage, batch, evidence) for batch, evidence in pairs]
-        await case.scheduler.run(queries)
+        await case.scheduler.run([*queries, *beside])
         # One that a dive reopens after its recheck is a new claim, to be verified like any other.
         self._asked |= {x.id for x in findings} & {x.id for x in case.findings.open()}
         for batch, query in zip(batches, queries, strict=True):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
+from wcwidth import ljust, width
 
 from demur.calls import Usage
 from demur.pricing import usd
@@ -95,13 +95,13 @@ def _row(charge: Charge, is_recomputed: bool) -> dict[str, object]:
 
 def _bars(lines: Sequence[Line], is_recomputed: bool) -> Iterator[str]:
     names = [_shortened(plain(line.name)) for line in lines]
-    name_width, most = max(map(cell_len, names)), max(line.usd for line in lines)
+    name_width, most = max(map(width, names)), max(line.usd for line in lines)
     money_width = len(usd(max(most, *(line.recomputed_usd for line in lines))))
     for name, line in zip(names, lines, strict=True):
         after = f" → {usd(line.recomputed_usd):>{money_width}}" * is_recomputed
         flags = f"  ! {', '.join(line.flags)}" * bool(line.flags)
         yield (
-            f"  {set_cell_size(name, name_width)}  {usd(line.usd):>{money_width}}{after}  "
+            f"  {ljust(name, name_width)}  {usd(line.usd):>{money_width}}{after}  "
             f"{_bar(line.usd, most):<{BAR_WIDTH}}  {counted(line.runs, 'run')}{flags}"
         )
 

@@ -171,3 +171,19 @@ def test_the_counting_endpoint_is_asked_before_a_rung_fires(world):
 
     assert (len(world.provider.counts), len(world.provider.requests)) == (1, 1)
     assert world.check.conclusion == "success"
+
+
+def test_when_first_lenses_overflow_the_dives_do_not_wait_for_triage(world):
+    def answer(request):
+        rated = {"cluster": 1, "risk": "high", "lenses": ["performance"]}
+        is_triage = reviewer.kind_of(request) == "triage"
+        return {"summary": "", "clusters": [rated]} if is_triage else reviewer.review(request)
+
+    world.provider.answer = answer
+    world.configure(limits=LIMITS | {"deep_calls": 1})
+    world.open(FILES)
+
+    world.act()
+
+    assert reviewer.kind_of(world.provider.requests[0]) == "dive"
+    assert "performance not reviewed" in world.body
