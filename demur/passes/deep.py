@@ -33,16 +33,18 @@ class Dive(Query[DiveAnswer]):
         self._offered: ladder.Step | None = None
 
     def degrade(self, left: Amount) -> Request | None:
-        deep, cheap = self.request.model, self._case.config.models.triage
+        deep = self.request.model
+        cheap = self._case.config.models.triage or deep
 
         def within(model: Model) -> ladder.Affordable:
             return lambda units: self._bare(units, model).worst.fits(left)
 
-        can_downgrade = cheap and cheap != deep and self.owed.may_downgrade
-        usable = cheap if can_downgrade and cheap and not self._gate.refusal(cheap) else None
-        step = ladder.descend(self.owed.units, within(deep), within(usable) if usable else None)
+        may_downgrade = self.owed.may_downgrade and cheap != deep and not self._gate.refusal(cheap)
+        step = ladder.descend(
+            self.owed.units, within(deep), within(cheap) if may_downgrade else None
+        )
         self._offered = step
-        return step and self._bare(step.units, usable if usable and step.downgraded else deep)
+        return step and self._bare(step.units, cheap if step.downgraded else deep)
 
     def _bare(self, units: Sequence[Unit], model: Model) -> Request:
         prompt = self._plan.prompt(tuple(units), self.owed.lens)

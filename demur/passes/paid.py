@@ -1,5 +1,7 @@
 """The passes that cost money, in the order of their claim on it."""
 
+from collections.abc import Sequence
+
 from demur.amount import NOTHING, Amount, total
 from demur.budget import Purpose
 from demur.config import Model
@@ -9,7 +11,7 @@ from demur.passes.plan import Plan
 from demur.passes.triage import account_for_triage, triage, triage_query
 from demur.passes.verify import Verifier
 from demur.pricing import cap_usd, usd
-from demur.schedule import BILLED_ATTEMPTS
+from demur.schedule import BILLED_ATTEMPTS, Pass
 
 NO_MODEL = (
     "only the free stage ran, as no model is configured: run `demur init`, or add `[models.deep]` "
@@ -43,9 +45,6 @@ class _Passes:
         self._triage = (
             triage_query(case, self._plan, models.triage or deep) if "triage" in stages else None
         )
-        admitted = min(len(self._plan.clusters), case.limits.deep_calls)
-        backlog = self._verifier.calls_for(self._verifier.unverified())
-        self._verify_calls = (admitted + backlog) * self._verifies
 
     async def run(self) -> Amount:
         case, verifier, dives = self._case, self._verifier, self._dives
@@ -61,14 +60,29 @@ class _Passes:
         await dives.run(keep)
         await verifier.recheck()
         late = [self._triage] if self._triage and overflows and dives.are_used_up else []
-        calls_left = self._verify_calls - await verifier.verify(self._verify_calls, late)
+        await self._verify(worst, late)
         await dives.use_what_is_left()
-        await verifier.verify(calls_left)
+        await self._verify(worst, [])
         if self._triage and case.gate.answers:
             account_for_triage(case, self._triage)
         if case.hold.ledger.wants_checkpoint and not case.hold.is_owed_a_record:
             case.journal.must_record, case.journal.headline = True, CHECKPOINT
         return worst
+
+    async def _verify(self, worst: Amount, beside: Sequence[Pass]) -> None:
+        """In rounds that stay within the announced worst case. Each frees most of it again."""
+        case, verifier = self._case, self._verifier
+        each = verifier.one_call().usd * BILLED_ATTEMPTS
+        while True:
+            spare = worst.usd - case.journal.spent.usd
+            calls = verifier.calls_for(verifier.unverified()) * self._verifies
+            if each and spare < case.gate.left().usd:
+                spare -= total(other.reask().worst for other in beside).usd * BILLED_ATTEMPTS
+                calls = min(calls, max(int(spare // each), 0))
+            if not (calls or beside):
+                return
+            await verifier.verify(calls, beside)
+            beside = ()
 
     def _worst_case(self) -> Amount:
         """Every lens that triage could add and every attempt, each at its whole reservation."""
@@ -85,7 +99,8 @@ class _Passes:
         calls += [self._triage.reask().worst] if self._triage else []
         rechecks = self._verifier.calls_for(case.findings.open()) + 1 if case.findings.open() else 0
         busy = dives or self._verifier.due_for_recheck()
-        calls += [self._verifier.one_call()] * (self._verify_calls + rechecks * bool(busy))
+        verifies = self._verifies and bool(dives or self._verifier.unverified())
+        calls += [self._verifier.one_call()] * (verifies + rechecks * bool(busy))
         return total(calls * BILLED_ATTEMPTS).at_most(case.gate.left())
 
     def _headline(self, worst: Amount) -> str:

@@ -48,15 +48,15 @@ class Verifier:
             recheck.note_what_is_new(self._case, finding)
         await self._ask("recheck", self.due_for_recheck())
 
-    async def verify(self, calls: int, beside: Sequence[Pass] = ()) -> int:
-        """Make at most `calls` calls, and return how many were made. `beside` share their wait."""
-        return await self._ask("verify", self.unverified()[: calls * self._batch], beside)
+    async def verify(self, calls: int, beside: Sequence[Pass]) -> None:
+        """Make at most `calls` calls. `beside` share their wait."""
+        await self._ask("verify", self.unverified()[: calls * self._batch], beside)
 
     def _unasked(self) -> list[Finding]:
         findings = self._case.findings.open()
         return [each for each in findings if each.lens != LINT and each.id not in self._asked]
 
-    async def _ask(self, stage: str, findings: list[Finding], beside: Sequence[Pass] = ()) -> int:
+    async def _ask(self, stage: str, findings: list[Finding], beside: Sequence[Pass] = ()) -> None:
         case = self._case
         batches = [findings[i : i + self._batch] for i in range(0, len(findings), self._batch)]
         pairs = zip(batches, await collect_evidence(case, batches), strict=True)
@@ -70,7 +70,6 @@ class Verifier:
                 case.journal.note(f"{query.request.purpose}: no verdict: {cause}")
                 for finding in batch if stage == "recheck" else ():
                     recheck.take_silence(case, finding)
-        return sum(query.started for query in queries)
 
     def _query(self, stage: str, findings: list[Finding], evidence: Evidence) -> Query[Answer]:
         case, rechecking = self._case, stage == "recheck"

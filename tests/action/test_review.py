@@ -286,3 +286,13 @@ def test_no_request_is_larger_than_max_input_bytes(world):
 
     assert Decimal(run.outputs["coverage"]) == 100
     assert max(len(request.text.encode()) for request in world.provider.requests) <= 9000
+
+
+def test_many_findings_are_all_verified_in_the_run_that_found_them(world):
+    world.open(
+        {"cart.py": "".join(f"x{n} = y[{n}]  # BUG warning: Bad index\n" for n in range(40))}
+    )
+
+    assert world.act().outputs["findings"] == "40"
+    assert "unverified" not in world.body
+    assert world.act().spend == 0
