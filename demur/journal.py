@@ -1,7 +1,7 @@
 """What one run has done so far. Any moment's state can be written as its record."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -38,9 +38,8 @@ class Journal:
         if (note := Note(text, loss)) not in self.notes:
             self.notes.append(note)
 
-    def mark(self, readings: Iterable[tuple[str, str]]) -> None:
-        for fingerprint, reading in readings:
-            self.reviewed.setdefault(fingerprint, set()).add(reading)
+    def mark(self, fingerprint: str, *tags: str) -> None:
+        self.reviewed.setdefault(fingerprint, set()).update(tags)
 
     def choose(self, name: str, value: str, by: str = "") -> None:
         self.settings[name] = Setting(value=value, by=by, at=self.clock())

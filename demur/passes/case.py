@@ -45,7 +45,7 @@ class Case:
         self.locator = Locator(self.change)
         self.findings = journal.findings = Findings(hold.ledger.findings)
         earlier = {} if assignment.afresh else hold.ledger.reviewed
-        self.readings = Readings(self.config, instructions, earlier, journal)
+        self.readings = Readings(self.config, self.change, instructions, earlier, journal)
         self.fresh = [unit for unit in self.change.units if self.readings.is_new(unit)]
         self.said_fixed: set[str] = set()
         self.discarded: set[tuple[Severity, str]] = set()

@@ -1,9 +1,9 @@
 """Which units have been read under which lens, and so what is still owed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 
-from demur.changes.model import Unit
+from demur.changes.model import Change, Unit
 from demur.changes.scope import IGNORED, Scope
 from demur.config import Config
 from demur.context.instructions import Instructions
@@ -12,7 +12,7 @@ from demur.journal import Journal
 from demur.passes import prompts
 
 ON_DEMAND = ("security", "performance")  # run where static risk or triage calls for them
-DOWNGRADED, ASKED_FOR = "~", "+"
+DOWNGRADED, ASKED_FOR, READ_IN = "~", "+", "@"
 
 
 class Readings:
@@ -21,6 +21,7 @@ class Readings:
     def __init__(
         self,
         config: Config,
+        change: Change,
         instructions: Instructions,
         earlier: dict[str, frozenset[str]],
         journal: Journal,
@@ -30,7 +31,11 @@ class Readings:
         self.first = self.lenses[0]
         self.texts = prompts.LENSES | {name: x.instructions for name, x in config.lenses.items()}
         self._scopes = {name: Scope(lens.paths) for name, lens in config.lenses.items()}
-        self._earlier, self._journal = earlier, journal
+        self._journal = journal
+        self._files = {
+            file.path: READ_IN + short_hash(file.path, length=4) for file in change.diff.files
+        }
+        self._earlier = dict(self._still_good(change.units, earlier))
         model = config.models.deep.name if config.models.deep else ""
         keys = {lens: short_hash(lens, self.texts[lens], prompts.DIVE, model) for lens in listed}
         self._key = cache(lambda lens, path: short_hash(keys[lens], instructions.digest(path)))
@@ -60,7 +65,20 @@ class Readings:
                 yield lens
 
     def mark(self, units: Iterable[Unit], lens: str, how: str = "") -> None:
-        self._journal.mark((unit.fingerprint, how + self._key(lens, unit.path)) for unit in units)
+        for unit in units:
+            self._journal.mark(
+                unit.fingerprint, how + self._key(lens, unit.path), self._files[unit.path]
+            )
+
+    def _still_good(
+        self, units: Iterable[Unit], earlier: Mapping[str, frozenset[str]]
+    ) -> Iterator[tuple[str, frozenset[str]]]:
+        """A reading follows a renamed file, but not code that moves out of a file that stays."""
+        present = set(self._files.values())
+        for unit in units:
+            tags = earlier.get(unit.fingerprint, frozenset())
+            if self._files[unit.path] in tags or present.isdisjoint(tags):
+                yield unit.fingerprint, tags
 
     def _tags(self, unit: Unit) -> frozenset[str]:
         earlier = self._earlier.get(unit.fingerprint, frozenset())

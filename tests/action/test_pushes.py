@@ -284,3 +284,14 @@ def test_more_fingerprints_than_one_marker_holds_are_still_paid_for_once(world):
     assert world.act().outputs["coverage"] == "100"
 
     assert world.act().spend == 0
+
+
+def test_code_that_moves_out_of_a_file_that_stays_is_reviewed_in_its_new_place(world):
+    world.open({"cart.py": module("cart", 30)})
+    world.act()
+    world.push({"cart.py": "total = 0\n", "basket.py": module("cart", 30)})
+
+    world.act()
+
+    assert len(sent_lines(world.calls("dive")[1:])) == 151
+    assert world.act().spend == 0
