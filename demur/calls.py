@@ -17,6 +17,10 @@ class Usage(NamedTuple):
     cache_write: int = 0
     cache_write_long: int = 0
 
+    @property
+    def all_input(self) -> int:
+        return sum(self) - self.output
+
 
 @dataclass(frozen=True)
 class Prompt:

@@ -87,7 +87,7 @@ class Rates:
         return self.baseline_rates.cost(usage) if self.baseline_rates else None
 
     def _tier_for(self, usage: Usage) -> Tier:
-        is_long = self.threshold is not None and sum(usage) - usage.output > self.threshold
+        is_long = self.threshold is not None and usage.all_input > self.threshold
         return self.long_context if is_long else self.normal
 
 

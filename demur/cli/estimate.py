@@ -11,6 +11,7 @@ from demur.rehearsal import rehearse
 from demur.report.data import to_json
 from demur.report.estimate import RISKIEST_SHOWN, estimate_data, estimate_markdown, estimate_text
 from demur.report.model import Report
+from demur.report.words import loggable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if args.format == "json":
         sys.stdout.write(to_json(estimate_data(report)))
     elif args.format == "markdown":
-        sys.stdout.write(estimate_markdown(report).replace("##[", "## ["))
+        sys.stdout.write(loggable(estimate_markdown(report)))
     else:
         sys.stdout.write(estimate_text(report, args.hunks))
     if report.failure:

@@ -25,12 +25,13 @@ from demur.replay.forecast import DAYS_IN_A_MONTH, USUAL_CAPS, Forecast
 from demur.replay.formats import forecast_data, forecast_markdown, forecast_text
 from demur.replay.trial import try_caps
 from demur.report.data import to_json
+from demur.report.words import loggable
 
 MOST_REPLAYED = 500  # at about six requests each, within a personal token's 5,000 an hour
 DIFF_IS_GONE = (404, 422)
 FORMATS: dict[str, Callable[[Forecast], str]] = {
     "text": forecast_text,
-    "markdown": lambda forecast: forecast_markdown(forecast).replace("##[", "## ["),
+    "markdown": lambda forecast: loggable(forecast_markdown(forecast)),
     "json": lambda forecast: to_json(forecast_data(forecast)),
 }
 

@@ -22,12 +22,12 @@ from demur.report.data import review_data, sarif_data, to_json
 from demur.report.markdown import review_body
 from demur.report.model import Report
 from demur.report.terminal import review_text
-from demur.report.words import counted
+from demur.report.words import counted, loggable
 from demur.run import review
 
 FORMATS: dict[str, Callable[[Report], str]] = {
     "text": review_text,
-    "markdown": lambda report: review_body(report, sys.maxsize).replace("##[", "## ["),
+    "markdown": lambda report: loggable(review_body(report, sys.maxsize)),
     "json": lambda report: to_json(review_data(report)),
     "sarif": lambda report: to_json(sarif_data(report)),
 }

@@ -51,11 +51,11 @@ def spend_lines(report: Report) -> Iterator[str]:
         f"(earlier runs: {usd(report.earlier_usd)})"
     )
     yield from _caveats(report)
-    if usages := [call.usage for call in calls if call.usage]:
-        output = sum(usage.output for usage in usages)
+    if any(call.usage for call in calls):
+        usage = report.usage
         yield (
-            f"Tokens: {sum(map(sum, usages)) - output:,} in "
-            f"({sum(usage.cache_read for usage in usages):,} from cache), {output:,} out, "
+            f"Tokens: {usage.all_input:,} in "
+            f"({usage.cache_read:,} from cache), {usage.output:,} out, "
             f"in {counted(len(calls), 'call')}"
         )
     yield from cap_lines(report)

@@ -18,14 +18,12 @@ MOST_LINES_IN_A_COMMENT = 60
 
 
 def estimate_data(report: Report) -> dict[str, Any]:
-    usages = [call.usage for call in report.calls if call.usage]
-    output = sum(usage.output for usage in usages)
     return {
         "expected_usd": report.spent.usd,
         "worst_case_usd": report.worst_case.usd,
         "reserved_usd": _reserved(report),
-        "expected_input_tokens": sum(map(sum, usages)) - output,
-        "expected_output_tokens": output,
+        "expected_input_tokens": report.usage.all_input,
+        "expected_output_tokens": report.usage.output,
         **accounting_data(report),
         "hunks": [
             {

@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from demur.amount import Amount
+from demur.calls import Usage
 from demur.caps import Cap
 from demur.changes.model import Omission, Unit
 from demur.records import Call, Digest, Finding, Note, Verdict
@@ -54,3 +55,8 @@ class Report:
     monthly_fees: dict[str, Decimal]
     failure: str  # why demur could not work
     digest: Digest
+
+    @property
+    def usage(self) -> Usage:
+        """Summed over the calls that reported any."""
+        return Usage(*map(sum, zip(*(x.usage for x in self.calls if x.usage), strict=True)))

@@ -20,7 +20,12 @@ def counted(number: int, noun: str) -> str:
 
 def plain(text: str) -> str:
     """One line that neither a terminal nor the Actions runner will act on."""
-    return re.sub(r"^:(?=:)", ": ", _one_line(text)).replace("##[", "## [")
+    return loggable(re.sub(r"^:(?=:)", ": ", _one_line(text)))
+
+
+def loggable(text: str) -> str:
+    """The Actions runner obeys "##[" anywhere in a line, even in Markdown that is only printed."""
+    return text.replace("##[", "## [")
 
 
 def prose(text: str) -> str:
