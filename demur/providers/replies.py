@@ -65,7 +65,7 @@ def read_reply(received: Received, wire: Wire, dialect: Preset, prompt: Prompt) 
     if dialect.service_tier and (tier := text_at(body, "service_tier")) in DEAR_TIERS:
         problem = f"the provider billed its {tier} tier, which the configured prices do not cover"
         return replace(reply, outcome="denied", problem=problem, price_multiple=DEAR_TIERS[tier])
-    if dialect.cuts_long_prompts and usage and _was_cut(sum(usage) - usage.output, prompt):
+    if dialect.cuts_long_prompts and usage and _was_cut(usage.all_input, prompt):
         problem = (
             "the server read only part of the prompt; "
             "raise its context length or lower limits.max_input_bytes"
